@@ -23,7 +23,9 @@ def installed() -> Iterator[Installation]:
 
 @pytest.fixture(scope="session")
 def pg(installed: Installation) -> Iterator[Server]:
-    with server(installed, "max_parallel_workers_per_gather=0", "shared_buffers=512MB") as result:
+    # With mmap, every dynamic shared memory segment is a file of this server's.
+    settings = ["max_parallel_workers_per_gather=0", "shared_buffers=512MB", "dynamic_shared_memory_type=mmap"]
+    with server(installed, *settings) as result:
         result.execute(TABLES)
         yield result
 

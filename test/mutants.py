@@ -8,13 +8,13 @@ from tools.server import ROOT, installation, private_directory, server
 
 # What goes wrong, and the edit that makes it so.
 MUTANTS = {
-    "held rows with NULL keys are lost": ("join/held.c", "if (join->spec.rule.keep[HELD])", "if (false)"),
+    "held rows with NULL keys are lost": ("join/collect.c", "if (join->spec.rule.keep[HELD])", "if (false)"),
     "a hot row's match is forgotten": ("join/stream.c", "return nmarked > 0;", "return false;"),
     "match flags survive a rescan": ("join/join.c", "held_clear_matches(&joiner->held);", ""),
     "spilled rows are also null-extended": ("join/stream.c", "settled[rows.rows[i]] = true;", "(void) settled;"),
     "equal words are taken for equal keys": ("join/match.c", "return join->keys.exact ||", "return true ||"),
     "a changed parameter keeps the held side": ("exec/node.c", "held->chgParam != NULL", "held == NULL"),
-    "a worker's filter is not shared": ("join/held.c", "if (own == NULL)", "if (own == NULL || team->member == 1)"),
+    "a worker's filter is not shared": ("join/settle.c", "if (own == NULL)", "if (own == NULL || team->member == 1)"),
     "a large group's unmatched rows are lost": ("join/merge.c", "held = job->rule.keep[HELD];", "held = false;"),
     "an added column loses its default": ("exec/deform.c", "!isnull && i < count", "false && i < count"),
 }

@@ -1,16 +1,17 @@
 """Interruptions and errors end the statement as usual, and leave nothing behind."""
 
+import contextlib
 import shutil
 import subprocess
 import threading
 import time
 from collections.abc import Iterator
+from pathlib import Path
 
 import psycopg
 import pytest
 from psycopg import errors
 
-from tools.memory import segments_kb
 from tools.plans import GO_PARALLEL, multiset, value, without_hints
 from tools.server import OWNER, Connection, Server, empty_server, private_directory
 
@@ -28,8 +29,8 @@ ENDLESS = {
 }
 
 
-def leftovers(pg: Server, db: Connection) -> list[str]:
-    return sorted([*segments_kb(db.info.backend_pid), *map(str, pg.data.glob("base/pgsql_tmp/*"))])
+def leftovers(pg: Server) -> set[Path]:
+    return {*pg.data.glob("pg_dynshmem/*"), *pg.data.glob("base/pgsql_tmp/*")}
 
 
 @pytest.fixture(params=[0, 2], ids=["serial", "parallel"])
@@ -37,9 +38,9 @@ def tidy(pg: Server, db: Connection, request: pytest.FixtureRequest) -> Iterator
     """A connection that must afterwards be usable, and hold no more files or segments than before."""
     db.execute(f"SET work_mem = '1MB'; {GO_PARALLEL}; SET max_parallel_workers_per_gather = {request.param}")
     expected = db.execute(without_hints(SPILLING)).fetchall()
-    before = leftovers(pg, db)
+    before = leftovers(pg)
     yield db
-    assert leftovers(pg, db) == before
+    assert leftovers(pg) <= before
     db.execute("RESET statement_timeout; RESET temp_file_limit; RESET temp_tablespaces")
     assert db.execute(SPILLING).fetchall() == expected
 
@@ -69,6 +70,20 @@ def test_timeouts_while_workers_start_and_spill(tidy: Connection) -> None:
         except errors.QueryCanceled:
             cancelled += 1
     assert cancelled > 0
+
+
+@pytest.mark.parametrize("tidy", [2], indirect=True)
+@pytest.mark.parametrize("leader", ["on", "off"])
+def test_shared_memory_goes_however_the_join_ends(tidy: Connection, leader: str) -> None:
+    tidy.execute(f"SET work_mem = '1GB'; SET parallel_leader_participation = {leader}; SET enable_material = off")
+    rows = "SELECT /*+ mapjoin(f) */ f.id, note FROM fact f JOIN dim USING (k)"
+    rescanned = f"SELECT count(note) FROM (VALUES (1), (2), (3)) v LEFT JOIN ({rows} LIMIT 9) q ON true"
+    assert value(tidy, rescanned) == 27
+    with pytest.raises(errors.DivisionByZero):
+        tidy.execute(f"SELECT count(note), sum(1 / (id - 200001)) FROM ({rows}) q")
+    for timeout in [*range(5, 150, 5), 0]:
+        with contextlib.suppress(errors.QueryCanceled):
+            tidy.execute(f"SET LOCAL statement_timeout = {timeout}; SELECT count(note) FROM ({rows}) q")
 
 
 def test_temp_file_limit(tidy: Connection) -> None:

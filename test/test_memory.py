@@ -2,7 +2,7 @@
 
 import pytest
 
-from tools.memory import explain_and_watch
+from tools.memory import explain_and_watch, segments_kb, watching
 from tools.plans import GO_PARALLEL, explain, joins, value
 from tools.server import Connection, Server
 
@@ -80,3 +80,16 @@ def test_limit_above_one_gigabyte(db: Connection) -> None:
     (join,) = joins(explain(db, query))
     assert join["Disk Usage"] == 0 and join["Peak Memory Usage"] > 1024 * 1024
     assert value(db, query) == sum(6000 + len(str(i)) for i in range(1, 200001))
+
+
+@pytest.mark.parametrize("key, spills", [("a.k", False), ("sign(a.id)::int + 9", True)], ids=["many keys", "one key"])
+def test_shared_memory_is_taken_in_small_segments(db: Connection, key: str, spills: bool) -> None:
+    """The server cannot answer a cancel while it reserves one."""
+    db.execute(f"{GO_PARALLEL}; SET max_parallel_workers_per_gather = 2; SET work_mem = '1GB'")
+    query = f"""SELECT /*+ mapjoin(a) */ sum(length(a.pad)) FROM dim d
+                JOIN (TABLE wide UNION ALL TABLE wide) a ON {key} = d.id - 1"""
+    with watching(lambda: max(segments_kb(db.info.backend_pid).values(), default=0)) as largest:
+        (join,) = joins(explain(db, query))
+    assert join["Parallel Aware"] and (join["Disk Usage"] > 0) == spills
+    assert 8 * 1024 < max(largest) <= 16 * 1024
+    assert value(db, query) == 2 * 10000 * 6400

@@ -8,6 +8,7 @@
  */
 #include "postgres.h"
 
+#include "miscadmin.h"
 #include "utils/memutils.h"
 
 #include "exec/groups.h"
@@ -75,7 +76,7 @@ allocate_entries(GroupCache *cache, int bits)
 {
 	cache->bits = bits;
 	cache->entries = budget_alloc(cache->budget, cache->context, sizeof(Entry) << bits);
-	memset(cache->entries, 0, sizeof(Entry) << bits);
+	zero_interruptibly(cache->entries, sizeof(Entry) << bits);
 }
 
 void
@@ -150,8 +151,11 @@ grow(GroupCache *cache)
 
 	allocate_entries(cache, cache->bits + 1);
 	for (int slot = 0; slot < nslots; slot++)
+	{
+		CHECK_FOR_INTERRUPTS();
 		if (old[slot].group)
 			*find_entry(cache->entries, cache->bits, old[slot].word) = old[slot];
+	}
 	pfree(old);
 	return true;
 }

@@ -2,8 +2,8 @@
  * parallel.c
  *	  Setting up a join's team in a parallel query's shared memory.
  *
- * The node's space holds the TeamShared and then, under EXPLAIN ANALYZE, a
- * Report for each worker.  If none of this is called, as when the query is
+ * The node's space holds the TeamShared and then, if the leader is under EXPLAIN
+ * ANALYZE, a Report for each worker.  If none of this is called, as when the query is
  * fetched in parts, the join is serial and its partial inputs are whole.
  */
 #include "postgres.h"
@@ -23,10 +23,9 @@ attach(JoinNode *node, TeamShared *shared, int member)
 
 	join_leave_team(node->joiner);
 	join->budget.limit = shared->memory_limit;
-	team_attach(&join->team, shared, node->css.ss.ps.state->es_query_dsa, member,
-				join->budget.context);
+	team_attach(&join->team, shared, member, join->budget.context);
 	node->nworkers = shared->nmembers - 1;
-	if (node->css.ss.ps.instrument)
+	if (shared->has_reports)
 		node->shared_reports = (Report *) ((char *) shared +
 										   MAXALIGN(team_size(shared->nmembers, shared->bits)));
 }
@@ -43,11 +42,12 @@ parallel_initialize(CustomScanState *css, ParallelContext *pcxt, void *space)
 {
 	JoinNode *node = (JoinNode *) css;
 
-	/* Without a segment there are no workers. */
-	if (pcxt->seg == NULL)
+	/* There is then no segment either. */
+	if (pcxt->nworkers == 0)
 		return;
 	team_create(space, pcxt->nworkers + 1, held_partition_bits(&node->joiner->common),
 				node->joiner->common.budget.limit, pcxt->seg);
+	((TeamShared *) space)->has_reports = css->ss.ps.instrument != NULL;
 	attach(node, space, 0);
 	node->segment = pcxt->seg;
 	if (node->shared_reports)

@@ -6,11 +6,10 @@
 
 #include <sys/mman.h>
 
+#include "miscadmin.h"
 #include "utils/memutils.h"
 
 #include "join/budget.h"
-
-#define HUGE_PAGE_SIZE ((Size) 2 * 1024 * 1024)
 
 void
 budget_init(Budget *budget, Size limit)
@@ -40,9 +39,13 @@ budget_alloc(Budget *budget, MemoryContext context, Size size)
 
 #ifdef MADV_HUGEPAGE
 	/* Runs are searched at random; on small pages most lookups would miss the TLB. */
-	if (size >= 4 * HUGE_PAGE_SIZE)
-		(void) madvise((void *) TYPEALIGN(HUGE_PAGE_SIZE, memory),
-					   size - HUGE_PAGE_SIZE - size % HUGE_PAGE_SIZE, MADV_HUGEPAGE);
+	if (size >= MIN_HUGE_ALLOCATION)
+	{
+		uintptr_t start = TYPEALIGN(HUGE_PAGE_SIZE, memory);
+		uintptr_t end = TYPEALIGN_DOWN(HUGE_PAGE_SIZE, (char *) memory + size);
+
+		(void) madvise((void *) start, end - start, MADV_HUGEPAGE);
+	}
 #endif
 	budget_measure(budget);
 	return memory;
@@ -55,4 +58,15 @@ budget_measure(Budget *budget)
 	Size used = MemoryContextMemAllocated(budget->context, true) + budget->shared;
 
 	budget->peak = Max(budget->peak, used);
+}
+
+/* The first touch of a gigabyte can take a second. */
+void
+zero_interruptibly(void *memory, Size size)
+{
+	for (Size done = 0; done < size; done += HUGE_PAGE_SIZE)
+	{
+		CHECK_FOR_INTERRUPTS();
+		memset((char *) memory + done, 0, Min(size - done, HUGE_PAGE_SIZE));
+	}
 }

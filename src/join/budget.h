@@ -14,6 +14,11 @@
 /* Taken off the limit for what does not shrink with it: contexts, layouts, bookkeeping. */
 #define FIXED_OVERHEAD ((Size) 16 * 1024)
 
+#define HUGE_PAGE_SIZE ((Size) 2 * 1024 * 1024)
+
+/* From this size on, an allocation asks for huge pages. */
+#define MIN_HUGE_ALLOCATION (2 * HUGE_PAGE_SIZE)
+
 /* In 32nds of the rest. */
 typedef enum Share
 {
@@ -41,6 +46,7 @@ extern void budget_init(Budget *budget, Size limit);
 extern MemoryContext budget_context(MemoryContext parent, const char *purpose);
 extern void *budget_alloc(Budget *budget, MemoryContext context, Size size);
 extern void budget_measure(Budget *budget);
+extern void zero_interruptibly(void *memory, Size size);
 
 static inline Size
 budget_share(Size limit, Share share)

@@ -33,9 +33,18 @@ typedef struct Held
 	Filter filter; /* if spilled */
 } Held;
 
+/* collect.c */
 extern int held_partition_bits(const JoinCommon *join);
 extern bool held_begin(Held *held);
 extern void held_add(Held *held);
+
+/* collect.c, for settle.c */
+extern Filter held_empty_filter(const JoinCommon *join);
+extern Size held_resident_size(const JoinCommon *join, uint64 nrows, Size bytes);
+extern void held_form_serial_team(Held *held);
+extern void held_start_spilling(Held *held);
+
+/* settle.c */
 extern void held_finish(Held *held);
 extern void held_clear_matches(Held *held);
 

@@ -3,8 +3,8 @@
  *	  The skew join: a hash join on the hot keys, and a merge join on the rest.
  *
  * BUILD.  The held side is read, packed and split by the leading bits of each
- * row's word (held.c).  If it all fits in memory, each partition is sorted
- * into a run; otherwise the partitions go to disk.
+ * row's word (collect.c).  If it all fits in memory, each partition is sorted
+ * into a run; otherwise the partitions go to disk (settle.c).
  *
  * STREAM.  The other side is read a batch at a time (stream.c).  A row with a
  * hot key finds its held rows in the hot table, and a row with a NULL key has
@@ -225,7 +225,7 @@ join_restart(Joiner *joiner, bool held_changed)
 
 	if (held_changed || team_is_parallel(&join->team))
 	{
-		team_close_files(&join->team);
+		team_release(&join->team);
 		if (!team_is_parallel(&join->team))
 			join->team = (Team){0};
 		MemoryContextReset(joiner->held.context);
@@ -248,6 +248,8 @@ join_leave_team(Joiner *joiner)
 {
 	Team *team = &joiner->common.team;
 
+	if (team_is_parallel(team) && (joiner->stage == STAGE_READ || joiner->stage == STAGE_PAIRS))
+		tasks_abandon_stream(team);
 	join_restart(joiner, true);
 	if (team_is_parallel(team))
 		pfree(team->files[0]);

@@ -12,6 +12,15 @@
 #define MAX_BLOCK_SIZE ((Size) 64 * 1024)
 #define MAX_WRITE_SIZE ((Size) 256 * 1024)
 #define MAX_PARTITION_BITS 10
+#define MAX_SLAB_SIZE ((Size) 32 * 1024 * 1024)
+
+/* A large one gets huge pages, which the kernel both hands out and takes back far sooner. */
+typedef struct Slab
+{
+	struct Slab *next;
+	Size unused;
+	char space[FLEXIBLE_ARRAY_MEMBER];
+} Slab;
 
 /*
  * The widest split whose buffers fit in "space".  Below about 8 kB a read
@@ -43,6 +52,7 @@ partitioner_create(const RowLayout *layout, int capacity, Budget *budget, Memory
 	partitioner->context = context;
 	partitioner->skip = skip;
 	partitioner->bits = bits;
+	partitioner->max_slab_size = Min(space / 16, MAX_SLAB_SIZE);
 	partitioner->writer.capacity = pg_prevpower2_size_t(Min(space / 4, MAX_WRITE_SIZE));
 	space -= partitioner->writer.capacity;
 	partitioner->block_size = Min(Max(space / npartitions, 2 * overhead) - overhead,
@@ -51,14 +61,6 @@ partitioner_create(const RowLayout *layout, int capacity, Budget *budget, Memory
 											  capacity * (sizeof(char *) + sizeof(uint32)));
 	partitioner->sizes = (uint32 *) (partitioner->targets + capacity);
 	return partitioner;
-}
-
-void
-partitioner_spill_to(Partitioner *partitioner, SpillFile *file)
-{
-	partitioner->writer.file = file;
-	partitioner->writer.buffer = budget_alloc(partitioner->budget, partitioner->context,
-											  partitioner->writer.capacity);
 }
 
 void
@@ -106,34 +108,51 @@ write_block(Partitioner *partitioner, Partition *partition, Block *block, uint32
 		spill_write(&partitioner->writer, &partition->chain, block, nrows);
 }
 
-/*
- * Write all the partition's blocks, and free them, but for a newest one of the
- * usual size if "reuse".
- */
+static void
+forget_blocks(Partition *partition)
+{
+	*partition = (Partition){.nrows = partition->nrows, .chain = partition->chain};
+}
+
+/* Write out the blocks that are in memory, and from now on each one that is full. */
+void
+partitioner_spill_to(Partitioner *partitioner, SpillFile *file)
+{
+	partitioner->writer.file = file;
+	partitioner->writer.buffer = budget_alloc(partitioner->budget, partitioner->context,
+											  partitioner->writer.capacity);
+
+	for (int p = 0; p < partition_count(partitioner->bits); p++)
+	{
+		Partition *partition = &partitioner->partitions[p];
+
+		for (Block *block = partition_blocks(partition); block; block = block->next)
+			write_block(partitioner, partition, block, count_rows(partitioner->layout, block));
+		forget_blocks(partition);
+	}
+	while (partitioner->slabs)
+	{
+		Slab *slab = partitioner->slabs;
+
+		partitioner->slabs = slab->next;
+		pfree(slab);
+	}
+}
+
+/* Write the partition's one block, and free it unless it is of the usual size and "reuse". */
 static void
 write_partition(Partitioner *partitioner, Partition *partition, bool reuse)
 {
-	Block *newest = partition_blocks(partition);
+	Block *block = partition_blocks(partition);
 
-	if (newest == NULL)
+	if (block == NULL)
 		return;
-	while (newest->next)
+	write_block(partitioner, partition, block, partition->nrows - partition->chain.nrows);
+	partition->free = block->rows;
+	if (!reuse || (Size) (partition->end - block->rows) != partitioner->block_size)
 	{
-		Block *block = newest->next;
-
-		write_block(partitioner, partition, block, count_rows(partitioner->layout, block));
-		newest->next = block->next;
 		pfree(block);
-	}
-	write_block(partitioner, partition, newest, partition->nrows - partition->chain.nrows);
-
-	partition->closed = 0;
-	partition->free = newest->rows;
-	if (!reuse || (Size) (partition->end - newest->rows) != partitioner->block_size)
-	{
-		pfree(newest);
-		partition->blocks = NULL;
-		partition->free = partition->end = NULL;
+		forget_blocks(partition);
 	}
 }
 
@@ -146,28 +165,54 @@ partitioner_flush(Partitioner *partitioner)
 	spill_flush(&partitioner->writer);
 }
 
+static Block *
+cut_from_slab(Partitioner *partitioner, Size space)
+{
+	Slab *slab = partitioner->slabs;
+
+	if (slab == NULL || slab->unused < space)
+	{
+		Size size = MAXALIGN_DOWN(Min(partitioner->slab_bytes / 2, partitioner->max_slab_size));
+		Slab **place = &partitioner->slabs;
+
+		/* A slab for just one block goes behind the one that may still have room. */
+		if (size < Max(MIN_HUGE_ALLOCATION, 16 * space))
+		{
+			size = space;
+			place = slab ? &slab->next : place;
+		}
+		slab = budget_alloc(partitioner->budget, partitioner->context,
+							offsetof(Slab, space) + size);
+		*slab = (Slab){*place, size};
+		*place = slab;
+		partitioner->slab_bytes += size;
+	}
+	slab->unused -= space;
+	return (Block *) (slab->space + slab->unused);
+}
+
 /* Make room for a row that does not fit in the partition's newest block. */
 static void
 make_room(Partitioner *partitioner, Partition *partition, Size size)
 {
-	Size capacity = partitioner->block_size;
+	Size capacity = Max(partitioner->block_size, size);
 	Block *block;
 
 	if (partitioner->writer.file)
 	{
-		write_partition(partitioner, partition, size <= capacity);
+		write_partition(partitioner, partition, size <= partitioner->block_size);
 		if (partition->blocks)
 			return;
+		block = budget_alloc(partitioner->budget, partitioner->context, block_space(capacity));
 	}
 	else
 	{
 		/* Growing by an eighth bounds the unused space, and keeps small joins small. */
 		partition->closed = partition_bytes(partition);
-		capacity = Min(capacity, Max(partition->closed / 8, FIRST_BLOCK_SIZE));
+		capacity = Min(capacity, Max(Max(partition->closed / 8, FIRST_BLOCK_SIZE), size));
+		block = cut_from_slab(partitioner, block_space(capacity));
 	}
 
-	capacity = Max(capacity, size);
-	block = budget_alloc(partitioner->budget, partitioner->context, block_space(capacity));
 	block->next = partition_blocks(partition);
 	partition->blocks = block;
 	partition->free = block->rows;

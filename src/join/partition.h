@@ -32,6 +32,9 @@ typedef struct Partitioner
 	Size block_size;
 	SpillWriter writer; /* full blocks go here; until it has a file, they stay in memory */
 	Filter filter;		/* if it has cells, learns the words that are written */
+	struct Slab *slabs; /* until there is a file, blocks are cut from the first of these */
+	Size slab_bytes;
+	Size max_slab_size;
 	uint64 nrows;
 	Size bytes;
 	char **targets; /* for one batch */

@@ -7,12 +7,12 @@
 #include "miscadmin.h"
 #include "port/pg_bitutils.h"
 
+#include "join/budget.h"
 #include "join/run.h"
 
 /* Entries of the greatest word follow the last, so that a search need not test for the end. */
 #define SENTINELS 4
 #define MAX_INSERTION_SORT 16
-#define ROWS_PER_INTERRUPT_CHECK 0x10000
 
 #define ST_SORT sort_entries
 #define ST_ELEMENT_TYPE_VOID
@@ -94,7 +94,7 @@ distribute(Run run, RowLayout layout, const Block *blocks, bool variable)
 	Size nbuckets = (Size) 1 << run.bits;
 	uint32 total = 0;
 
-	memset(run.directory, 0, (nbuckets + 1) * sizeof(uint32));
+	zero_interruptibly(run.directory, (nbuckets + 1) * sizeof(uint32));
 	for (const Block *block = blocks; block; block = block->next)
 		for (const char *row = block->rows, *end = row + block->size; row < end;
 			 row += variable ? row_size(&layout, row) : stride)
@@ -105,7 +105,10 @@ distribute(Run run, RowLayout layout, const Block *blocks, bool variable)
 
 	/* Each bucket's end, which the next loop counts down to its start. */
 	for (Size bucket = 0; bucket <= nbuckets; bucket++)
+	{
+		CHECK_FOR_INTERRUPTS();
 		run.directory[bucket] = total += run.directory[bucket];
+	}
 	Assert(total == run.nrows);
 
 	for (const Block *block = blocks; block; block = block->next)
@@ -140,8 +143,7 @@ sort_buckets(Run run, Size stride)
 		const uint32 *bucket;
 		char *first;
 
-		if (i % ROWS_PER_INTERRUPT_CHECK == 0)
-			CHECK_FOR_INTERRUPTS();
+		CHECK_FOR_INTERRUPTS();
 		if (row_word(entry - stride) <= word)
 			continue;
 
@@ -190,9 +192,11 @@ run_sort(const Run *run, const RowLayout *layout, const Block *blocks)
 	memset(run->entries + run->nrows * stride, 0xFF, SENTINELS * stride);
 
 	/* Now that the entries have stopped moving, measure from each one. */
-	if (layout_is_variable(layout))
-		for (Size i = 0; i < run->nrows; i++)
-			((uint64 *) run->entries)[2 * i + 1] -= i * stride;
+	for (Size i = 0; layout_is_variable(layout) && i < run->nrows; i++)
+	{
+		CHECK_FOR_INTERRUPTS();
+		((uint64 *) run->entries)[2 * i + 1] -= i * stride;
+	}
 	if (layout->key_columns)
 		mark_repeated_keys(*run, layout);
 }

@@ -30,7 +30,7 @@
 
 /*
  * Returns whether the streamed input may still have rows; if so,
- * tasks_leave_stream() must follow.
+ * tasks_leave_stream() or tasks_abandon_stream() must follow.
  */
 bool
 tasks_enter_stream(Held *held)
@@ -104,15 +104,25 @@ tasks_leave_stream(Held *held)
 		ConditionVariableBroadcast(&shared->tasks_ready);
 }
 
-static bool
-tasks_are_ready(TeamShared *shared)
+/* The query wants no more rows, and will now wait for the other members to end. */
+void
+tasks_abandon_stream(Team *team)
 {
-	bool ready;
+	SpinLockAcquire(&team->shared->lock);
+	team->shared->stream.abandoned = true;
+	SpinLockRelease(&team->shared->lock);
+	ConditionVariableBroadcast(&team->shared->tasks_ready);
+}
+
+static StreamProgress
+stream_progress(TeamShared *shared)
+{
+	StreamProgress progress;
 
 	SpinLockAcquire(&shared->lock);
-	ready = shared->stream.tasks_ready;
+	progress = shared->stream;
 	SpinLockRelease(&shared->lock);
-	return ready;
+	return progress;
 }
 
 /* Returns whether this member should go on to claim tasks. */
@@ -122,10 +132,11 @@ tasks_await(Held *held)
 	Team *team = &held->join->team;
 	TeamShared *shared = team->shared;
 	long patience = team->member == 0 ? LEADER_PATIENCE_MS : WORKER_PATIENCE_MS;
+	StreamProgress progress;
 
 	if (!may_have_tasks(held))
 		return false;
-	while (!tasks_are_ready(shared))
+	while (!(progress = stream_progress(shared)).tasks_ready && !progress.abandoned)
 	{
 		uint64 pulse = pg_atomic_read_u64(&shared->pulse);
 
@@ -134,7 +145,7 @@ tasks_await(Held *held)
 			break;
 	}
 	ConditionVariableCancelSleep();
-	return tasks_are_ready(shared);
+	return stream_progress(shared).tasks_ready;
 }
 
 bool

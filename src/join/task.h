@@ -27,6 +27,7 @@ typedef struct Task
 
 extern bool tasks_enter_stream(Held *held);
 extern void tasks_leave_stream(Held *held);
+extern void tasks_abandon_stream(Team *team);
 extern bool tasks_await(Held *held);
 extern bool tasks_claim(Held *held, Task *task);
 

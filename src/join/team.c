@@ -35,9 +35,9 @@ clear_progress(TeamShared *shared)
 	BarrierInit(&shared->barrier, 0);
 }
 
-/* Initialize team_size() bytes, which are in "segment" unless that is NULL. */
+/* Initialize team_size() bytes, which for more than one member are in "home". */
 void
-team_create(TeamShared *shared, int nmembers, int bits, Size memory_limit, dsm_segment *segment)
+team_create(TeamShared *shared, int nmembers, int bits, Size memory_limit, dsm_segment *home)
 {
 	shared->nmembers = nmembers;
 	shared->bits = bits;
@@ -45,46 +45,50 @@ team_create(TeamShared *shared, int nmembers, int bits, Size memory_limit, dsm_s
 	ConditionVariableInit(&shared->tasks_ready);
 	pg_atomic_init_u64(&shared->pulse, 0);
 	SpinLockInit(&shared->lock);
+	segments_init(&shared->segments);
 	clear_progress(shared);
-	if (segment == NULL)
+	if (nmembers == 1)
 		return;
-	shared->segment = dsm_segment_handle(segment);
-	SharedFileSetInit(&shared->fileset, segment);
+	shared->home = dsm_segment_handle(home);
+	SharedFileSetInit(&shared->fileset, home);
 }
 
 void
-team_attach(Team *team, TeamShared *shared, dsa_area *area, int member, MemoryContext context)
+team_attach(Team *team, TeamShared *shared, int member, MemoryContext context)
 {
 	int nfiles = NUM_SIDES * shared->nmembers;
 	SpillFile *files = MemoryContextAllocZero(context, nfiles * sizeof(SpillFile));
 
-	*team = (Team){shared, area, member, {files, files + shared->nmembers}};
+	*team = (Team){shared, member, {files, files + shared->nmembers}};
+	if (!team_is_parallel(team))
+		return;
 
-	/* The files go when the last process that may write one has gone. */
+	/* The files and segments go when the last process that may make one has gone. */
 	if (member > 0)
-		SharedFileSetAttach(&shared->fileset, dsm_find_mapping(shared->segment));
-	for (int f = 0; area && f < nfiles; f++)
+		SharedFileSetAttach(&shared->fileset, dsm_find_mapping(shared->home));
+	segments_attach(&shared->segments, dsm_find_mapping(shared->home));
+	for (int f = 0; f < nfiles; f++)
 	{
 		files[f].fileset = &shared->fileset.fs;
 		files[f].number = f;
 	}
 }
 
+/* Close this member's files, and unmap its segments. */
 void
-team_close_files(Team *team)
+team_release(Team *team)
 {
-	for (int f = 0; team->shared && f < NUM_SIDES * team->shared->nmembers; f++)
+	for (int f = 0; f < NUM_SIDES * team->shared->nmembers; f++)
 		spill_close(&team->files[0][f]);
+	segments_unmap(&team->shared->segments);
 }
 
 /* Prepare a parallel team for another execution.  No other member may be running. */
 void
 team_reset(Team *team)
 {
-	team_close_files(team);
 	SharedFileSetDeleteAll(&team->shared->fileset);
-	if (DsaPointerIsValid(team->shared->build.memory))
-		dsa_free(team->area, team->shared->build.memory);
+	segments_clear(&team->shared->segments);
 	clear_progress(team->shared);
 }
 

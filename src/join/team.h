@@ -9,9 +9,9 @@
 #include "storage/barrier.h"
 #include "storage/condition_variable.h"
 #include "storage/sharedfileset.h"
-#include "utils/dsa.h"
 
 #include "join/key.h"
+#include "join/segment.h"
 #include "join/spill.h"
 
 /* The steps of building the held side.  All members wait for each to end. */
@@ -29,7 +29,8 @@ typedef struct PartitionTotals
 	uint64 nrows;
 	Size bytes;			  /* unless spilled */
 	uint64 largest_group; /* estimated; in parallel only */
-	Size offset;		  /* of its run, in the resident memory */
+	int segment;		  /* where its run is; a serial join has one, in private memory */
+	Size offset;
 	Size deposited;
 	int nslices; /* see task.c */
 } PartitionTotals;
@@ -40,7 +41,6 @@ typedef struct BuildProgress
 	bool claimed; /* an input that is not partial has its reader */
 	bool spilled;
 	Size most_private; /* the most that one member holds in blocks */
-	dsa_pointer memory;
 	Size memory_size;
 	int next_to_sort;
 } BuildProgress;
@@ -51,6 +51,7 @@ typedef struct StreamProgress
 	int nstreaming;
 	bool finished;	  /* the input is exhausted; no member may start on it */
 	bool tasks_ready; /* and what is left has been divided up */
+	bool abandoned;	  /* a member stopped midway, so there will be no tasks */
 	int next_partition;
 	int next_task;
 } StreamProgress;
@@ -60,10 +61,12 @@ typedef struct TeamShared
 	int nmembers;
 	int bits;
 	Size memory_limit; /* the leader's; a setting may have changed by the time the workers start */
-	dsm_handle segment;
+	bool has_reports;  /* see exec/parallel.c */
+	dsm_handle home;   /* the segment that this is in */
 	Barrier barrier;
 	ConditionVariable tasks_ready;
 	SharedFileSet fileset;
+	SegmentSet segments;
 	pg_atomic_uint64 pulse; /* advances while any member is streaming */
 
 	slock_t lock; /* protects the rest, where a phase does not */
@@ -76,19 +79,17 @@ typedef struct TeamShared
 typedef struct Team
 {
 	TeamShared *shared;
-	dsa_area *area;				 /* NULL unless parallel */
 	int member;					 /* the leader is 0 */
 	SpillFile *files[NUM_SIDES]; /* of every member */
 } Team;
 
 extern Size team_size(int nmembers, int bits);
 extern void team_create(TeamShared *shared, int nmembers, int bits, Size memory_limit,
-						dsm_segment *segment);
-extern void team_attach(Team *team, TeamShared *shared, dsa_area *area, int member,
-						MemoryContext context);
+						dsm_segment *home);
+extern void team_attach(Team *team, TeamShared *shared, int member, MemoryContext context);
 extern void team_reset(Team *team);
 extern void team_reset_stream(Team *team);
-extern void team_close_files(Team *team);
+extern void team_release(Team *team);
 extern BuildPhase team_enter_build(Team *team);
 extern bool team_synchronize(Team *team);
 extern void team_leave_build(Team *team);
@@ -98,7 +99,7 @@ extern Pile team_pile(const Team *team, Side side, int partition);
 static inline bool
 team_is_parallel(const Team *team)
 {
-	return team->area != NULL;
+	return team->shared && team->shared->nmembers > 1;
 }
 
 static inline SpillFile *
