@@ -22,6 +22,11 @@ SELECT verify_key('n::int8 + n % 2 * 4294967296', 'n');
 SELECT verify_key('(4294967295 - n)::oid');
 SELECT verify_key($$CASE WHEN n = 0 THEN (id % 2 - 0.5)::float8 * 0 WHEN n = 2 THEN 'NaN' ELSE n END$$, 'n::float4');
 SELECT verify_key('round(n * (n % 2 * 2 - 1), id % 3)');
+-- Numerics with the same digits but another sign or weight, in short, long and compressed forms.
+SELECT verify_key($$CASE n WHEN 2 THEN 'NaN' WHEN 37 THEN 'Infinity' WHEN 74 THEN '-Infinity'
+  ELSE round((n / 40) * (n % 2 * 2 - 1) * ('1e' || (ARRAY[0, 4, -4, 252, 256, -256, -260])[n % 7 + 1])::numeric,
+             CASE WHEN n % 7 > 4 OR id % 3 = 0 THEN 300 ELSE 4 END) END$$);
+SELECT verify_key($$(repeat('1234', CASE WHEN n % 50 = 2 THEN 3000 ELSE n % 80 END) || n || repeat('.0', id % 2))::numeric$$);
 SELECT verify_key($$repeat('x', n % 70) || n$$, $$(repeat('x', n % 70) || n)::varchar$$);
 SELECT verify_key($$repeat('x', CASE WHEN n % 50 = 2 THEN 5000 ELSE 0 END) || n$$);
 SELECT verify_key($$(n || repeat(' ', id % 3))::bpchar$$);

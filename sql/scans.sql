@@ -23,6 +23,21 @@ SELECT verify($$SELECT /*+ skewjoin(m) */ m.note FROM mixed m JOIN customers c O
 SELECT verify($$SELECT /*+ skewjoin(o) */ o.id FROM orders o JOIN customers c ON o.customer = c.id WHERE o.amount <> 0 AND 100 / o.amount > 3$$);
 SELECT verify($$SELECT /*+ skewjoin(o) */ o.id FROM orders o JOIN customers c ON o.customer = c.id WHERE o.ctid < '(3,0)' OR o IS NOT NULL$$);
 
+SELECT verify($$SELECT /*+ skewjoin(m) */ m.small FROM mixed m JOIN customers c ON m.customer = c.id
+  WHERE big IS NOT NULL AND added + 1 IS NULL AND ROW(flag, big) IS NOT NULL$$);
+
+-- A part with no column: stable, a parameter that changes, passed by reference, and never reached.
+SELECT verify($$SELECT /*+ skewjoin(m) */ m.small FROM mixed m JOIN customers c ON m.customer = c.id
+  WHERE now() + span < now() + interval '10 min' AND small > length(current_setting('block_size')) * 50$$);
+SELECT verify($$SELECT r.name, (SELECT /*+ skewjoin(o) */ sum(o.amount * r.id) FROM orders o JOIN customers c ON o.customer = c.id
+  WHERE o.note > 'note ' || length(r.name) AND o.amount > (SELECT max(id) FROM regions)) FROM regions r$$);
+SELECT verify($$SELECT /*+ skewjoin(o) */ o.id FROM orders o JOIN customers c ON o.customer = c.id
+  WHERE o.amount < 0 AND o.id > 1 / (SELECT min(id) FROM regions)$$);
+
+-- Keys that the scan computes, from only the rows that pass.
+SELECT verify($$SELECT /*+ skewjoin(o) */ o.id, o.customer, c.serial FROM orders o LEFT JOIN customers c
+  ON o.customer / o.amount = c.id + 1 AND length(o.note) % 3 = c.region WHERE o.amount <> 0$$);
+
 -- A statement does not see its own changes, and a later one does.
 BEGIN;
 CREATE TABLE growing AS SELECT id, customer FROM orders WHERE id <= 1000;

@@ -10,6 +10,7 @@ KEY_TYPES = {
     "colliding": [("int8", "(n::int8 << 32) | (n # 7)")],
     "float": [("float4", "nullif(n, 3) * CASE WHEN n = 0 AND id % 2 = 0 THEN -1::float4 ELSE 1 END"), ("float8", "n")],
     "numeric": [("numeric", "round(n * (1 - n % 2 * 2), id % 3)"), ("int4", "n")],
+    "scaled": [("numeric", "round((n / 8) * (1 - n % 2 * 2) * 1e4 ^ (n % 8 / 2 - 1), 4 + id % 3 * 40)")],
     "text": [("text", "repeat('k', abs(n) % 40) || n"), ("varchar", "repeat('k', abs(n) % 40) || n")],
     "toasted": [("text", "repeat('long', CASE WHEN n % 16 = 5 THEN 900 ELSE 1 END) || n")],
     "padded": [("bpchar", "n || repeat(' ', id % 3)")],
@@ -88,7 +89,8 @@ def draw_schema(rng: random.Random) -> list[str]:
 
 
 def draw_source(rng: random.Random, table: str, parameter: str) -> str:
-    restriction = rng.choice(["true", "v < 60", "g IS NULL OR s <> 's1'", "id % 3 > 0 AND pad LIKE '%'", parameter])
+    simple = ["true", "v < 60", "g IS NOT NULL AND v > length(current_user) * 3", "s > (SELECT min(s) FROM c)"]
+    restriction = rng.choice([*simple, "g IS NULL OR s <> 's1'", "id % 3 > 0 AND pad LIKE '%'", parameter, parameter])
     return rng.choice(
         [
             table,

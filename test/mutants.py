@@ -16,6 +16,7 @@ MUTANTS = {
     "a changed parameter keeps the held side": ("exec/node.c", "held->chgParam != NULL", "held == NULL"),
     "a worker's filter is not shared": ("join/settle.c", "if (own == NULL)", "if (own == NULL || team->member == 1)"),
     "a large group's unmatched rows are lost": ("join/merge.c", "held = job->rule.keep[HELD];", "held = false;"),
+    "a numeric's scale counts as its weight": ("join/numeric.h", "(header & 0x3F)", "(header & 0xFF)"),
     "an added column loses its default": ("exec/deform.c", "!isnull && i < count", "false && i < count"),
 }
 

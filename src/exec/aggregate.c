@@ -145,13 +145,14 @@ aggregation_create(JoinNode *node, AggState *agg)
 	Aggregation *aggregation = palloc0(sizeof(Aggregation));
 	Batch *batch = batch_create(node->output.slot->tts_tupleDescriptor, join->capacity);
 	Column **columns = palloc(batch->ncolumns * sizeof(Column *));
+	VectorScope scope = {columns, join->capacity, agg->tmpcontext};
 
 	for (int c = 0; c < batch->ncolumns; c++)
 		columns[c] = &batch->columns[c];
 	for (int number = 0; number < agg->numtrans; number++)
 	{
 		aggregation->transitions = lappend(aggregation->transitions,
-										   transition_create(agg, number, columns, join->capacity));
+										   transition_create(agg, number, &scope));
 		if (llast(aggregation->transitions) == NULL)
 			return NULL;
 	}

@@ -59,6 +59,9 @@ group_cache_create(const Agg *plan, Batch *batch, Budget *budget)
 		columns = bms_add_member(columns, c);
 	}
 	keys_init(&cache->keys, keys, plan->numCols, budget_context(budget->context, "group keys"));
+
+	/* Rows may come in the order of the join's words, which would crowd one part of the table. */
+	cache->keys.multiplier = SILVER;
 	layout_init(&cache->layout, batch, columns, false);
 
 	cache->batch = batch;

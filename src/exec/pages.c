@@ -29,16 +29,26 @@
 #define MIN_TUPLES_TO_WARM 24
 #define MAX_DEFAULT_SIZE 64
 
+/* A column of the batch that is not just an attribute: most often a join key with a cast. */
+typedef struct Computed
+{
+	Expr *expression;
+	Vector *vector;
+	Column *column;
+} Computed;
+
 struct PageReader
 {
 	ScanState *scan;
 	Batch *batch;
 	int natts;
-	Column **targets; /* by attribute: a column of the batch, one for the qual alone, or NULL */
-	List *qual_only;
+	Column **targets;	 /* by attribute: a column of the batch, an extra one, or NULL */
+	List *extra_columns; /* that only expressions read */
+	List *computed;
 	bool all_by_value; /* so a batch may outlast a page's pin */
 	ScanQual *qual;
-	Selection passed;
+	Selection newest;
+	const char *likely_next_page; /* never read through */
 };
 
 static bool
@@ -60,7 +70,7 @@ has_long_default(TupleDesc desc, AttrNumber attno)
 		   VARSIZE_ANY(DatumGetPointer(missing)) > MAX_DEFAULT_SIZE;
 }
 
-/* Point each attribute that the scan returns at its column; false if it returns anything else. */
+/* Find a source for each column of the batch; false if one cannot be had from the page. */
 static bool
 map_target_list(PageReader *reader, TupleDesc desc, const Bitmapset *wanted)
 {
@@ -68,33 +78,42 @@ map_target_list(PageReader *reader, TupleDesc desc, const Bitmapset *wanted)
 
 	foreach(cell, reader->scan->ps.plan->targetlist)
 	{
-		Var *var = (Var *) lfirst_node(TargetEntry, cell)->expr;
+		Expr *expression = lfirst_node(TargetEntry, cell)->expr;
+		AttrNumber attno = IsA(expression, Var) ? ((Var *) expression)->varattno : 0;
 		Column *column = &reader->batch->columns[foreach_current_index(cell)];
 
-		if (!IsA(var, Var) || var->varattno <= 0 || reader->targets[var->varattno - 1] ||
-			has_long_default(desc, var->varattno))
+		if (attno <= 0 || reader->targets[attno - 1])
+		{
+			Computed *computed = palloc(sizeof(Computed));
+
+			if (!column->byval)
+				return false;
+			*computed = (Computed){.expression = expression, .column = column};
+			reader->computed = lappend(reader->computed, computed);
+		}
+		else if (has_long_default(desc, attno))
 			return false;
-		if (!bms_is_member(foreach_current_index(cell), wanted))
-			continue;
-		reader->targets[var->varattno - 1] = column;
-		reader->natts = Max(reader->natts, var->varattno);
-		reader->all_by_value &= column->byval;
+		else if (bms_is_member(foreach_current_index(cell), wanted))
+		{
+			reader->targets[attno - 1] = column;
+			reader->natts = Max(reader->natts, attno);
+			reader->all_by_value &= column->byval;
+		}
 	}
 	return true;
 }
 
 /*
- * Give a column to each attribute that only the qual reads; false if it reads a
+ * Give a column to each attribute that the expression reads; false if it reads a
  * system column or the whole row.
  */
 static bool
-map_qual(PageReader *reader, TupleDesc desc)
+map_expression(PageReader *reader, TupleDesc desc, Node *expression)
 {
-	Scan *plan = (Scan *) reader->scan->ps.plan;
 	Bitmapset *attributes = NULL;
 	int member = -1;
 
-	pull_varattnos((Node *) plan->plan.qual, plan->scanrelid, &attributes);
+	pull_varattnos(expression, ((Scan *) reader->scan->ps.plan)->scanrelid, &attributes);
 	while ((member = bms_next_member(attributes, member)) >= 0)
 	{
 		int attno = member + FirstLowInvalidHeapAttributeNumber;
@@ -106,7 +125,7 @@ map_qual(PageReader *reader, TupleDesc desc)
 			reader->targets[attno - 1] = palloc(sizeof(Column));
 			column_init(reader->targets[attno - 1], TupleDescAttr(desc, attno - 1),
 						reader->batch->capacity);
-			reader->qual_only = lappend(reader->qual_only, reader->targets[attno - 1]);
+			reader->extra_columns = lappend(reader->extra_columns, reader->targets[attno - 1]);
 		}
 		reader->natts = Max(reader->natts, attno);
 	}
@@ -119,6 +138,8 @@ page_reader_create(PlanState *node, Batch *batch, const Bitmapset *wanted)
 {
 	PageReader *reader;
 	TupleDesc desc;
+	VectorScope scope;
+	ListCell *cell;
 
 	if (!is_plain_heap_scan(node))
 		return NULL;
@@ -131,21 +152,28 @@ page_reader_create(PlanState *node, Batch *batch, const Bitmapset *wanted)
 		.targets = palloc0(desc->natts * sizeof(Column *)),
 		.all_by_value = true,
 	};
-	if (!map_target_list(reader, desc, wanted) || !map_qual(reader, desc))
+	scope = (VectorScope){reader->targets, batch->capacity, node->ps_ExprContext};
+	if (!map_target_list(reader, desc, wanted) ||
+		!map_expression(reader, desc, (Node *) node->plan->qual))
 		return NULL;
-	if (node->qual)
+	foreach(cell, reader->computed)
 	{
-		reader->qual = scan_qual_create(reader->scan, reader->targets, reader->natts,
-										batch->capacity);
-		reader->passed = selection_create(batch->capacity);
+		Computed *computed = lfirst(cell);
+
+		if (!map_expression(reader, desc, (Node *) computed->expression) ||
+			(computed->vector = vector_compile(computed->expression, &scope)) == NULL)
+			return NULL;
 	}
+	if (node->qual)
+		reader->qual = scan_qual_create(reader->scan, &scope, reader->natts);
+	if (node->qual || reader->computed)
+		reader->newest = selection_create(batch->capacity);
 	return reader;
 }
 
 /*
  * A page's tuples lie in descending order, which defeats the processor's
  * prefetcher.  One pass upwards fetches the page in two thirds of the time.
- * Prefetch instructions do not: most are dropped.
  */
 static inline void
 warm_page(const char *page)
@@ -154,15 +182,31 @@ warm_page(const char *page)
 		(void) *(volatile const char *) (page + offset);
 }
 
+/*
+ * A table that was read into free buffers lies in consecutive ones, so the next
+ * page can be on its way early.  The processor drops most of a longer burst.
+ */
+static inline void
+prefetch_half_page(const char *start)
+{
+	for (int offset = 0; offset < BLCKSZ / 2; offset += 64)
+		__builtin_prefetch(start + offset, 0, 2);
+}
+
 /* Take up to "room" tuples from the scan's next or current page; zero at its end. */
 static int
-take_tuples(ScanState *node, HeapTupleHeader *tuples, int room)
+take_tuples(PageReader *reader, HeapTupleHeader *tuples, int room)
 {
+	ScanState *node = reader->scan;
 	HeapScanDesc scan = (HeapScanDesc) node->ss_currentScanDesc;
+	const Buffer previous = scan->rs_cbuf;
 	const OffsetNumber *lines;
 	int ntuples;
 	Page page;
 
+	if (reader->likely_next_page)
+		prefetch_half_page(reader->likely_next_page + BLCKSZ / 2);
+	reader->likely_next_page = NULL;
 	if (!heap_getnextslot(&scan->rs_base, ForwardScanDirection, node->ss_ScanTupleSlot))
 		return 0;
 	Assert(scan->rs_base.rs_flags & SO_ALLOW_PAGEMODE);
@@ -171,9 +215,15 @@ take_tuples(ScanState *node, HeapTupleHeader *tuples, int room)
 	lines = scan->rs_vistuples + scan->rs_cindex;
 	ntuples = Min((int) (scan->rs_ntuples - scan->rs_cindex), room);
 	if (scan->rs_cindex == 0 && scan->rs_ntuples >= MIN_TUPLES_TO_WARM)
+	{
 		warm_page(page);
+		if (scan->rs_cbuf == previous + 1)
+			reader->likely_next_page = (const char *) page + BLCKSZ;
+	}
 	for (int i = 0; i < ntuples; i++)
 		tuples[i] = (HeapTupleHeader) PageGetItem(page, PageGetItemId(page, lines[i]));
+	if (reader->likely_next_page)
+		prefetch_half_page(reader->likely_next_page);
 
 	scan->rs_cindex += ntuples - 1;
 	if (pgstat_should_count_relation(node->ss_currentRelation))
@@ -181,18 +231,39 @@ take_tuples(ScanState *node, HeapTupleHeader *tuples, int room)
 	return ntuples;
 }
 
-/* Keep those of the batch's newest rows that pass the qual, and return their number. */
-static int
-apply_qual(PageReader *reader, int first_row, int nrows)
+static void
+compute_columns(PageReader *reader, Selection rows)
 {
-	Selection passed = {nrows, reader->passed.rows};
+	MemoryContext caller = MemoryContextSwitchTo(
+		reader->scan->ps.ps_ExprContext->ecxt_per_tuple_memory);
+	ListCell *cell;
+
+	foreach(cell, reader->computed)
+	{
+		const Computed *computed = lfirst(cell);
+		const Column result = *vector_evaluate(computed->vector, rows);
+
+		for (int i = 0; i < rows.nrows; i++)
+			column_set(computed->column, rows.rows[i], result.values[rows.rows[i]],
+					   result.nulls[rows.rows[i]]);
+	}
+	MemoryContextSwitchTo(caller);
+}
+
+/* Keep those of the batch's newest rows that pass the qual, complete them, and return their number. */
+static int
+apply_expressions(PageReader *reader, int first_row, int nrows)
+{
+	Selection passed = {nrows, reader->newest.rows};
 	Batch *batch = reader->batch;
 	ListCell *cell;
 
 	for (int i = 0; i < nrows; i++)
 		passed.rows[i] = first_row + i;
-	scan_qual_apply(reader->qual, &passed);
+	if (reader->qual)
+		scan_qual_apply(reader->qual, &passed);
 	InstrCountFiltered1(reader->scan, nrows - passed.nrows);
+	compute_columns(reader, passed);
 
 	for (int c = 0; passed.nrows < nrows && c < batch->ncolumns; c++)
 	{
@@ -206,7 +277,7 @@ apply_qual(PageReader *reader, int first_row, int nrows)
 			column.nulls[first_row + i] = column.nulls[passed.rows[i]];
 		memset(column.nulls + first_row + passed.nrows, false, nrows - passed.nrows);
 	}
-	foreach(cell, reader->qual_only)
+	foreach(cell, reader->extra_columns)
 		column_clear(lfirst(cell), batch->capacity);
 	return passed.nrows;
 }
@@ -230,13 +301,15 @@ page_reader_fill(PageReader *reader)
 
 	for (int pages = 1;; pages++)
 	{
-		int ntuples = take_tuples(node, tuples, batch->capacity - batch->nrows);
+		int ntuples = take_tuples(reader, tuples, batch->capacity - batch->nrows);
 
 		if (ntuples == 0)
 			return false;
 		deform_tuples(RelationGetDescr(node->ss_currentRelation), reader->targets, reader->natts,
 					  tuples, ntuples, batch->nrows);
-		batch->nrows += reader->qual ? apply_qual(reader, batch->nrows, ntuples) : ntuples;
+		batch->nrows += reader->qual || reader->computed ?
+							apply_expressions(reader, batch->nrows, ntuples) :
+							ntuples;
 
 		if (batch->nrows > 0 &&
 			(!reader->all_by_value || batch->nrows + ntuples > batch->capacity ||

@@ -14,7 +14,6 @@
 #include "utils/rel.h"
 
 #include "exec/scanqual.h"
-#include "exec/vector.h"
 
 struct ScanQual
 {
@@ -26,18 +25,18 @@ struct ScanQual
 	int *attributes; /* those that have columns */
 };
 
-/* "columns" has an entry, by attribute, for all that the qual reads. */
+/* The scope has a column for each attribute that the qual reads. */
 ScanQual *
-scan_qual_create(ScanState *scan, Column *const *columns, int natts, int capacity)
+scan_qual_create(ScanState *scan, const VectorScope *scope, int natts)
 {
 	ScanQual *qual = palloc0(sizeof(ScanQual));
 	ListCell *cell;
 
 	qual->scan = scan;
-	qual->columns = columns;
+	qual->columns = scope->columns;
 	foreach(cell, scan->ps.plan->qual)
 	{
-		Vector *vector = vector_compile(lfirst(cell), columns, capacity);
+		Vector *vector = vector_compile(lfirst(cell), scope);
 
 		if (vector == NULL)
 			break;
@@ -55,7 +54,7 @@ scan_qual_create(ScanState *scan, Column *const *columns, int natts, int capacit
 	ExecStoreAllNullTuple(qual->slot);
 	qual->attributes = palloc(natts * sizeof(int));
 	for (int attribute = 0; attribute < natts; attribute++)
-		if (columns[attribute])
+		if (scope->columns[attribute])
 			qual->attributes[qual->nattributes++] = attribute;
 	return qual;
 }

@@ -5,14 +5,12 @@
 #ifndef SKEWJOIN_SCANQUAL_H
 #define SKEWJOIN_SCANQUAL_H
 
-#include "nodes/execnodes.h"
-
 #include "compat.h"
-#include "join/batch.h"
+#include "exec/vector.h"
 
 typedef struct ScanQual ScanQual;
 
-extern ScanQual *scan_qual_create(ScanState *scan, Column *const *columns, int natts, int capacity);
+extern ScanQual *scan_qual_create(ScanState *scan, const VectorScope *scope, int natts);
 extern void scan_qual_apply(ScanQual *qual, Selection *selection);
 
 #endif /* SKEWJOIN_SCANQUAL_H */

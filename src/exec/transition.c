@@ -15,7 +15,6 @@
 
 #include "compat.h"
 #include "exec/transition.h"
-#include "exec/vector.h"
 
 struct Transition
 {
@@ -29,7 +28,7 @@ struct Transition
 
 /* NULL unless it is a built-in aggregate of at most one simple argument, in no particular order. */
 Transition *
-transition_create(AggState *agg, int number, Column *const *columns, int capacity)
+transition_create(AggState *agg, int number, const VectorScope *scope)
 {
 	AggStatePerTrans pertrans = &agg->pertrans[number];
 	Aggref *aggref = pertrans->aggref;
@@ -43,12 +42,12 @@ transition_create(AggState *agg, int number, Column *const *columns, int capacit
 	*transition = (Transition){.agg = agg, .pertrans = pertrans, .number = number};
 	if (aggref->args &&
 		(transition->argument = vector_compile(linitial_node(TargetEntry, aggref->args)->expr,
-											   columns, capacity)) == NULL)
+											   scope)) == NULL)
 		return NULL;
 	if (aggref->aggfilter)
 	{
-		transition->passed = selection_create(capacity);
-		if ((transition->filter = vector_compile(aggref->aggfilter, columns, capacity)) == NULL)
+		transition->passed = selection_create(scope->capacity);
+		if ((transition->filter = vector_compile(aggref->aggfilter, scope)) == NULL)
 			return NULL;
 	}
 	return transition;

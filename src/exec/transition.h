@@ -7,12 +7,11 @@
 
 #include "executor/nodeAgg.h"
 
-#include "join/batch.h"
+#include "exec/vector.h"
 
 typedef struct Transition Transition;
 
-extern Transition *transition_create(AggState *agg, int number, Column *const *columns,
-									 int capacity);
+extern Transition *transition_create(AggState *agg, int number, const VectorScope *scope);
 extern void transition_advance(Transition *transition, Selection rows, AggStatePerGroup *groups,
 							   bool one_group);
 

@@ -2,106 +2,45 @@
  * vector.c
  *	  Evaluating a simple expression on many rows at once.
  *
- * Simple means columns, constants, and built-in functions that are strict and
- * immutable and return a value that is passed by value.  Those have no side
+ * Simple means columns, NULL tests, and built-in functions that are strict, not
+ * volatile, and return a value that is passed by value.  Those have no side
  * effect, no call counter and no lasting allocation, so the order of the calls
- * cannot matter.  The caller must have had the expression compiled the usual
- * way too, which checks privileges.
+ * cannot matter.  A part with no column may use any built-in function that is
+ * not volatile, and is evaluated once for all the rows.  The caller must have
+ * had the expression compiled the usual way too, which checks privileges.
  */
 #include "postgres.h"
 
 #include "access/transam.h"
 #include "catalog/pg_proc.h"
-#include "fmgr.h"
+#include "executor/executor.h"
 #include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
+#include "optimizer/clauses.h"
+#include "optimizer/optimizer.h"
+#include "utils/expandeddatum.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 
 #include "exec/vector.h"
+#include "join/budget.h"
 
 #define MAX_ARGUMENTS 2
 
 struct Vector
 {
 	Column *result;
-	FunctionCallInfo call; /* NULL for a column or a constant */
-	FmgrInfo function;
+	void (*evaluate)(Vector *vector, Selection selection); /* NULL for a column or a constant */
 	Vector *arguments[MAX_ARGUMENTS];
+
+	FunctionCallInfo call;
+	bool wants_null; /* of a NULL test */
+
+	/* If it has no column. */
+	ExprState *uniform;
+	ExprContext *econtext;
+	MemoryContext value_context;
 };
-
-static Vector *
-make_vector(int capacity)
-{
-	Vector *vector = palloc0(sizeof(Vector));
-	FormData_pg_attribute by_value = {.attbyval = true, .attlen = sizeof(Datum)};
-
-	vector->result = palloc(sizeof(Column));
-	column_init(vector->result, &by_value, capacity);
-	return vector;
-}
-
-static Vector *
-compile_call(Expr *expression, Oid function, List *arguments, Column *const *columns, int capacity)
-{
-	Vector *vector;
-	ListCell *cell;
-
-	if (function >= FirstGenbkiObjectId || arguments == NIL ||
-		list_length(arguments) > MAX_ARGUMENTS || !get_typbyval(exprType((Node *) expression)) ||
-		!func_strict(function) || func_volatile(function) != PROVOLATILE_IMMUTABLE)
-		return NULL;
-
-	vector = make_vector(capacity);
-	foreach(cell, arguments)
-		if ((vector->arguments[foreach_current_index(cell)] = vector_compile(lfirst(cell), columns,
-																			 capacity)) == NULL)
-			return NULL;
-
-	fmgr_info(function, &vector->function);
-	fmgr_info_set_expr((Node *) expression, &vector->function);
-	vector->call = palloc0(SizeForFunctionCallInfo(MAX_ARGUMENTS));
-	InitFunctionCallInfoData(*vector->call, &vector->function, list_length(arguments),
-							 exprInputCollation((Node *) expression), NULL, NULL);
-	return vector;
-}
-
-/*
- * Returns NULL unless the expression is simple.  A Var's attribute number
- * selects among "columns".
- */
-Vector *
-vector_compile(Expr *expression, Column *const *columns, int capacity)
-{
-	Vector *vector;
-
-	check_stack_depth();
-	switch (nodeTag(expression))
-	{
-		case T_Var:
-			if (((Var *) expression)->varattno <= 0)
-				return NULL;
-			vector = palloc0(sizeof(Vector));
-			vector->result = columns[((Var *) expression)->varattno - 1];
-			return vector;
-		case T_Const:
-			vector = make_vector(capacity);
-			for (int row = 0; row < capacity; row++)
-				column_set(vector->result, row, ((Const *) expression)->constvalue,
-						   ((Const *) expression)->constisnull);
-			return vector;
-		case T_RelabelType:
-			return vector_compile(((RelabelType *) expression)->arg, columns, capacity);
-		case T_OpExpr:
-			return compile_call(expression, ((OpExpr *) expression)->opfuncid,
-								((OpExpr *) expression)->args, columns, capacity);
-		case T_FuncExpr:
-			return compile_call(expression, ((FuncExpr *) expression)->funcid,
-								((FuncExpr *) expression)->args, columns, capacity);
-		default:
-			return NULL;
-	}
-}
 
 void
 release_call_memory(void)
@@ -110,25 +49,16 @@ release_call_memory(void)
 	CHECK_FOR_INTERRUPTS();
 }
 
-/*
- * Return a column that is valid in the selected rows.  The current memory
- * context is reset after any call that allocates in it.
- */
-const Column *
-vector_evaluate(Vector *vector, Selection selection)
+static void
+evaluate_call(Vector *vector, Selection selection)
 {
 	MemoryContext context = CurrentMemoryContext;
-	const PGFunction function = vector->function.fn_addr;
-	const Column result = *vector->result;
 	FunctionCallInfo call = vector->call;
-	Column left;
-	Column right;
+	const PGFunction function = call->flinfo->fn_addr;
+	const Column result = *vector->result;
+	const Column left = *vector_evaluate(vector->arguments[0], selection);
+	const Column right = call->nargs > 1 ? *vector_evaluate(vector->arguments[1], selection) : left;
 	bool any_null = false;
-
-	if (call == NULL)
-		return vector->result;
-	left = *vector_evaluate(vector->arguments[0], selection);
-	right = call->nargs > 1 ? *vector_evaluate(vector->arguments[1], selection) : left;
 
 	for (int i = 0; i < selection.nrows; i++)
 	{
@@ -144,6 +74,45 @@ vector_evaluate(Vector *vector, Selection selection)
 			release_call_memory();
 	}
 	vector->result->has_nulls |= any_null;
+}
+
+static void
+evaluate_null_test(Vector *vector, Selection selection)
+{
+	const bool *nulls = vector_evaluate(vector->arguments[0], selection)->nulls;
+	const bool wants_null = vector->wants_null;
+	Datum *values = vector->result->values;
+
+	for (int i = 0; i < selection.nrows; i++)
+		values[selection.rows[i]] = BoolGetDatum(nulls[selection.rows[i]] == wants_null);
+}
+
+static void
+evaluate_uniform(Vector *vector, Selection selection)
+{
+	MemoryContext caller = MemoryContextSwitchTo(vector->value_context);
+	bool isnull;
+	Datum value;
+
+	MemoryContextReset(vector->value_context);
+	value = ExecEvalExpr(vector->uniform, vector->econtext, &isnull);
+	MemoryContextSwitchTo(caller);
+
+	value = MakeExpandedObjectReadOnly(value, isnull, vector->result->length);
+	for (int i = 0; i < selection.nrows; i++)
+		column_set(vector->result, selection.rows[i], value, isnull);
+}
+
+/*
+ * Return a column that is valid in the selected rows.  The current memory
+ * context is reset after any call that allocates in it.
+ */
+const Column *
+vector_evaluate(Vector *vector, Selection selection)
+{
+	/* With no rows, a part that has no column must not get to raise an error. */
+	if (vector->evaluate && selection.nrows > 0)
+		vector->evaluate(vector, selection);
 	return vector->result;
 }
 
@@ -163,4 +132,125 @@ vector_filter(Vector *vector, Selection *selection)
 		kept += DatumGetBool(truth.values[row]) & !truth.nulls[row];
 	}
 	selection->nrows = kept;
+}
+
+static Vector *
+make_vector(Expr *expression, const VectorScope *scope)
+{
+	Vector *vector = palloc0(sizeof(Vector));
+	FormData_pg_attribute type;
+
+	get_typlenbyvalalign(exprType((Node *) expression), &type.attlen, &type.attbyval,
+						 &type.attalign);
+	vector->result = palloc(sizeof(Column));
+	column_init(vector->result, &type, scope->capacity);
+	return vector;
+}
+
+static bool
+is_user_function(Oid function, void *context)
+{
+	return function >= FirstGenbkiObjectId;
+}
+
+static bool
+calls_user_function(Node *node, void *context)
+{
+	return node != NULL && (check_functions_in_node(node, is_user_function, NULL) ||
+							expression_tree_walker(node, calls_user_function, NULL));
+}
+
+static Vector *
+compile_uniform(Expr *expression, const VectorScope *scope)
+{
+	Vector *vector;
+
+	if (contain_subplans((Node *) expression) || contain_volatile_functions((Node *) expression) ||
+		calls_user_function((Node *) expression, NULL))
+		return NULL;
+
+	vector = make_vector(expression, scope);
+	vector->evaluate = evaluate_uniform;
+	vector->uniform = ExecInitExpr(expression, NULL);
+	vector->econtext = scope->econtext;
+	vector->value_context = budget_context(CurrentMemoryContext, "value");
+	return vector;
+}
+
+static Vector *
+compile_call(Expr *expression, Oid function, List *arguments, const VectorScope *scope)
+{
+	Vector *vector;
+	FmgrInfo *info;
+	ListCell *cell;
+
+	if (is_user_function(function, NULL) || list_length(arguments) > MAX_ARGUMENTS ||
+		!get_typbyval(exprType((Node *) expression)) || !func_strict(function) ||
+		func_volatile(function) == PROVOLATILE_VOLATILE)
+		return NULL;
+
+	vector = make_vector(expression, scope);
+	foreach(cell, arguments)
+		if ((vector->arguments[foreach_current_index(cell)] = vector_compile(lfirst(cell),
+																			 scope)) == NULL)
+			return NULL;
+
+	info = palloc(sizeof(FmgrInfo));
+	fmgr_info(function, info);
+	fmgr_info_set_expr((Node *) expression, info);
+	vector->evaluate = evaluate_call;
+	vector->call = palloc0(SizeForFunctionCallInfo(MAX_ARGUMENTS));
+	InitFunctionCallInfoData(*vector->call, info, list_length(arguments),
+							 exprInputCollation((Node *) expression), NULL, NULL);
+	return vector;
+}
+
+static Vector *
+compile_null_test(NullTest *test, const VectorScope *scope)
+{
+	Vector *vector = make_vector((Expr *) test, scope);
+
+	vector->evaluate = evaluate_null_test;
+	vector->wants_null = test->nulltesttype == IS_NULL;
+	vector->arguments[0] = vector_compile(test->arg, scope);
+	return vector->arguments[0] && !test->argisrow ? vector : NULL;
+}
+
+/* Returns NULL unless the expression is simple. */
+Vector *
+vector_compile(Expr *expression, const VectorScope *scope)
+{
+	Vector *vector;
+
+	check_stack_depth();
+	if (!IsA(expression, Const) && !contain_var_clause((Node *) expression))
+		return compile_uniform(expression, scope);
+
+	switch (nodeTag(expression))
+	{
+		case T_Var:
+			if (((Var *) expression)->varattno <= 0)
+				return NULL;
+			vector = palloc0(sizeof(Vector));
+			vector->result = scope->columns[((Var *) expression)->varattno - 1];
+			return vector;
+		case T_Const:
+			vector = make_vector(expression, scope);
+			for (int row = 0; row < scope->capacity; row++)
+				column_set(vector->result, row, ((Const *) expression)->constvalue,
+						   ((Const *) expression)->constisnull);
+			return vector;
+		case T_RelabelType:
+			return vector_compile(((RelabelType *) expression)->arg, scope);
+		case T_NullTest:
+			return compile_null_test((NullTest *) expression, scope);
+		case T_OpExpr:
+			return compile_call(expression, ((OpExpr *) expression)->opfuncid,
+								((OpExpr *) expression)->args, scope);
+		case T_FuncExpr:
+			return compile_call(expression, ((FuncExpr *) expression)->funcid,
+								((FuncExpr *) expression)->args, scope);
+		default:
+			return NULL;
+	}
 }

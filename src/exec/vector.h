@@ -5,13 +5,21 @@
 #ifndef SKEWJOIN_VECTOR_H
 #define SKEWJOIN_VECTOR_H
 
-#include "nodes/primnodes.h"
+#include "nodes/execnodes.h"
 
 #include "join/batch.h"
 
 typedef struct Vector Vector;
 
-extern Vector *vector_compile(Expr *expression, Column *const *columns, int capacity);
+/* What an expression can refer to. */
+typedef struct VectorScope
+{
+	Column *const *columns; /* by a Var's attribute number, less one */
+	int capacity;
+	ExprContext *econtext; /* for parameters */
+} VectorScope;
+
+extern Vector *vector_compile(Expr *expression, const VectorScope *scope);
 extern const Column *vector_evaluate(Vector *vector, Selection selection);
 extern void vector_filter(Vector *vector, Selection *selection);
 

@@ -11,17 +11,10 @@
 #include "utils/memutils.h"
 
 #include "join/key.h"
+#include "join/numeric.h"
 
-/* 2^64 divided by the golden ratio: spreads consecutive integers most evenly. */
-#define GOLDEN UINT64CONST(0x9E3779B97F4A7C15)
 #define SALT_1 UINT64CONST(0xC2B2AE3D27D4EB4F)
 #define SALT_2 UINT64CONST(0xD6E8FEB86659FD93)
-
-typedef struct Bytes
-{
-	const char *data;
-	Size length;
-} Bytes;
 
 /* Recognize the equality functions that need no function call. */
 static KeyKind
@@ -49,6 +42,8 @@ classify(Oid function, Oid collation)
 			return KEY_INTEGER;
 		case F_UUID_EQ:
 			return KEY_FIXED;
+		case F_NUMERIC_EQ:
+			return KEY_NUMERIC;
 		case F_BYTEAEQ:
 			return KEY_BYTES;
 		case F_TEXTEQ:
@@ -102,7 +97,11 @@ keys_init(Keys *keys, Key *array, int nkeys, MemoryContext scratch)
 {
 	int bits = 0;
 
-	*keys = (Keys){.nkeys = nkeys, .keys = array, .exact = true, .scratch = scratch};
+	*keys = (Keys){.nkeys = nkeys,
+				   .keys = array,
+				   .exact = true,
+				   .multiplier = GOLDEN,
+				   .scratch = scratch};
 	for (int k = 0; k < nkeys; k++)
 	{
 		if (OidIsValid(array[k].opno))
@@ -141,25 +140,25 @@ detoast(const Keys *keys, struct varlena *value)
 }
 
 /* The bytes that decide a value's equality. */
-static pg_attribute_always_inline Bytes
-key_bytes(const Keys *keys, KeyKind kind, Datum value, int length)
+static pg_attribute_always_inline KeyImage
+key_image(const Keys *keys, KeyKind kind, Datum value, int length)
 {
 	struct varlena *varlena = (struct varlena *) DatumGetPointer(value);
-	Bytes bytes;
+	KeyImage image;
 
 	if (kind == KEY_FIXED)
-		return (Bytes){DatumGetPointer(value), length};
+		return (KeyImage){DatumGetPointer(value), length, 0};
 	if (likely(VARATT_IS_SHORT(varlena) && !VARATT_IS_EXTERNAL(varlena)))
-		bytes = (Bytes){VARDATA_SHORT(varlena), VARSIZE_SHORT(varlena) - VARHDRSZ_SHORT};
+		image = (KeyImage){VARDATA_SHORT(varlena), VARSIZE_SHORT(varlena) - VARHDRSZ_SHORT, 0};
 	else
 	{
 		if (VARATT_IS_EXTENDED(varlena))
 			varlena = detoast(keys, varlena);
-		bytes = (Bytes){VARDATA(varlena), VARSIZE(varlena) - VARHDRSZ};
+		image = (KeyImage){VARDATA(varlena), VARSIZE(varlena) - VARHDRSZ, 0};
 	}
-	while (kind == KEY_PADDED && bytes.length > 0 && bytes.data[bytes.length - 1] == ' ')
-		bytes.length--;
-	return bytes;
+	while (kind == KEY_PADDED && image.length > 0 && image.data[image.length - 1] == ' ')
+		image.length--;
+	return kind == KEY_NUMERIC ? numeric_image(image) : image;
 }
 
 static Datum
@@ -177,9 +176,9 @@ invoke(const Keys *keys, FunctionCallInfo call)
 
 /* A bijection whose leading bits, and trailing ones, depend on all the input. */
 static inline uint64
-mix(uint64 value)
+mix(uint64 value, uint64 multiplier)
 {
-	value *= GOLDEN;
+	value *= multiplier;
 	return value ^ (value >> 32);
 }
 
@@ -196,40 +195,40 @@ fold(uint64 a, uint64 b)
  * per round of 18 steps.
  */
 static inline uint64
-hash_key_bytes(Bytes bytes, uint64 seed)
+hash_image(KeyImage image, uint64 seed)
 {
-	const char *data = bytes.data;
-	const char *end = data + bytes.length;
-	uint64 state = (seed ^ SALT_2) + bytes.length * GOLDEN;
+	const char *data = image.data;
+	const char *end = data + image.length;
+	uint64 state = (seed ^ SALT_2) + (image.length + ((uint64) image.tag << 32)) * GOLDEN;
 	uint64 a = 0;
 	uint64 b = 0;
 
-	if (bytes.length >= 8)
+	if (image.length >= 8)
 	{
 		for (; end - data > 16; data += 16)
 			state += fold(load_uint64(data) ^ SALT_1, load_uint64(data + 8) ^ state);
-		a = load_uint64(bytes.length >= 16 ? end - 16 : data);
+		a = load_uint64(image.length >= 16 ? end - 16 : data);
 		b = load_uint64(end - 8);
 	}
-	else if (bytes.length >= 4)
+	else if (image.length >= 4)
 	{
 		a = load_uint32(data);
 		b = load_uint32(end - 4);
 	}
-	else if (bytes.length > 0)
-		a = (uint8) data[0] | (uint8) data[bytes.length / 2] << 8 | (uint8) end[-1] << 16;
+	else if (image.length > 0)
+		a = (uint8) data[0] | (uint8) data[image.length / 2] << 8 | (uint8) end[-1] << 16;
 	return state + fold(a ^ SALT_1, b ^ state);
 }
 
 static pg_attribute_always_inline void
-hash_bytes_column(const Keys *keys, KeyKind kind, Column column, Selection keyed, uint64 *words)
+hash_images(const Keys *keys, KeyKind kind, Column column, Selection keyed, uint64 *words)
 {
 	for (int i = 0; i < keyed.nrows; i++)
 	{
 		RowIndex row = keyed.rows[i];
 
-		words[row] = hash_key_bytes(key_bytes(keys, kind, column.values[row], column.length),
-									words[row]);
+		words[row] = hash_image(key_image(keys, kind, column.values[row], column.length),
+								words[row]);
 		release_scratch(keys);
 	}
 }
@@ -260,11 +259,16 @@ hash_column(const Keys *keys, const Key *key, Side side, const Batch *batch, Sel
 							   integer_value(column.values[i], column.length);
 			break;
 		case KEY_BYTES:
-			hash_bytes_column(keys, KEY_BYTES, column, keyed, words);
+			hash_images(keys, KEY_BYTES, column, keyed, words);
 			break;
 		case KEY_FIXED:
+			hash_images(keys, KEY_FIXED, column, keyed, words);
+			break;
 		case KEY_PADDED:
-			hash_bytes_column(keys, key->kind, column, keyed, words);
+			hash_images(keys, KEY_PADDED, column, keyed, words);
+			break;
+		case KEY_NUMERIC:
+			hash_images(keys, KEY_NUMERIC, column, keyed, words);
 			break;
 		case KEY_GENERIC:
 			for (int i = 0; i < keyed.nrows; i++)
@@ -311,6 +315,7 @@ keys_hash(const Keys *keys, Side side, const Batch *batch, uint64 *words, Select
 		  Selection *null_keyed)
 {
 	const Column *first = &batch->columns[keys->keys[0].column[side]];
+	const uint64 multiplier = keys->multiplier;
 	int nrows = batch->nrows;
 
 	selection_of_all(keyed, nrows);
@@ -328,7 +333,7 @@ keys_hash(const Keys *keys, Side side, const Batch *batch, uint64 *words, Select
 		const Column column = *first;
 
 		for (int i = 0; i < nrows; i++)
-			words[i] = mix(integer_value(column.values[i], column.length));
+			words[i] = mix(integer_value(column.values[i], column.length), multiplier);
 	}
 	else
 	{
@@ -336,7 +341,7 @@ keys_hash(const Keys *keys, Side side, const Batch *batch, uint64 *words, Select
 		for (int k = 0; k < keys->nkeys; k++)
 			hash_column(keys, &keys->keys[k], side, batch, *keyed, words);
 		for (int i = 0; i < nrows; i++)
-			words[i] = mix(words[i]);
+			words[i] = mix(words[i], multiplier);
 	}
 
 	for (int i = 0; i < null_keyed->nrows; i++)
@@ -368,10 +373,10 @@ keys_equal(const Keys *keys, const Batch *streamed, int row, const RowLayout *he
 		}
 		else
 		{
-			Bytes a = key_bytes(keys, key->kind, streamed_value, column->length);
-			Bytes b = key_bytes(keys, key->kind, held_value, field->length);
+			KeyImage a = key_image(keys, key->kind, streamed_value, column->length);
+			KeyImage b = key_image(keys, key->kind, held_value, field->length);
 
-			equal = a.length == b.length && bytes_equal(a.data, b.data, a.length);
+			equal = a.length == b.length && a.tag == b.tag && bytes_equal(a.data, b.data, a.length);
 		}
 	}
 	release_scratch(keys);

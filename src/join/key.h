@@ -14,6 +14,10 @@
 
 #include "join/row.h"
 
+/* 2^64 times the fractions of the golden and silver ratios, which spread integers most evenly. */
+#define GOLDEN UINT64CONST(0x9E3779B97F4A7C15)
+#define SILVER UINT64CONST(0x6A09E667F3BCC909)
+
 /* The held side is read first and kept; the streamed side passes by it. */
 typedef enum Side
 {
@@ -29,6 +33,7 @@ typedef enum KeyKind
 	KEY_FIXED,	 /* fixed length, equal when the bytes are */
 	KEY_BYTES,	 /* varlena, equal when the bytes are */
 	KEY_PADDED,	 /* the same, ignoring trailing spaces */
+	KEY_NUMERIC, /* equal when the digits, sign and weight are */
 	KEY_GENERIC	 /* through the operator's own functions */
 } KeyKind;
 
@@ -52,6 +57,7 @@ typedef struct Keys
 	int nkeys;
 	Key *keys;
 	bool exact;
+	uint64 multiplier;	   /* the last step of the hash; GOLDEN unless the caller changes it */
 	MemoryContext scratch; /* for detoasting and function calls */
 } Keys;
 

@@ -256,6 +256,15 @@ runs_find(const Run *runs, int bits, const RowLayout *layout, const uint64 *word
 	Groups out = *groups;
 	uint32 *starts = out.counts + out.ngroups; /* read ahead of where counts are written */
 
+	/* A lone run has just been sorted, or is small, so its directory is in the cache. */
+	for (int i = 0; bits > 0 && i < selection.nrows; i++)
+	{
+		uint64 word = words[selection.rows[i]];
+		const Run *run = &runs[word_bits(word, 0, bits)];
+
+		__builtin_prefetch(&run->directory[word_bits(word, run->skip, run->bits)]);
+	}
+
 	for (int i = 0; i < selection.nrows; i++)
 	{
 		uint64 word = words[selection.rows[i]];
