@@ -3,6 +3,7 @@
 import statistics
 import sys
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from psycopg.errors import QueryCanceled
@@ -58,6 +59,22 @@ def timed(pg: Server, settings: str, statement: str, limit_ms: float = PATIENCE_
         except QueryCanceled:
             return float("inf")
         return first if first > 20 else statistics.median(milliseconds(db, statement) for _ in range(51))
+
+
+def timeout_delays(pg: Server, settings: str, statement: str) -> Iterator[tuple[float, float]]:
+    """For ever later timeouts, the milliseconds from each to its error, and to the end of the clean-up."""
+    for timeout in range(10, PATIENCE_MS, 20):
+        with pg.connect() as db:
+            db.execute(f"{settings}; SET statement_timeout = {timeout}")
+            deadline = time.perf_counter() * 1000 + timeout
+            db.pgconn.send_query(statement.encode())
+            result = db.pgconn.get_result()
+            answered = time.perf_counter() * 1000
+            while db.pgconn.get_result():
+                pass
+            if result is None or b"statement timeout" not in result.error_message:
+                return
+            yield answered - deadline, time.perf_counter() * 1000 - deadline
 
 
 def check_rows(pg: Server, settings: str, stock_settings: str, statement: str) -> None:

@@ -5,15 +5,12 @@ import re
 import statistics
 import subprocess
 import sys
-import time
 from collections.abc import Callable
 from pathlib import Path
 
-from psycopg.errors import QueryCanceled
-
 from bench.chart import chart
-from bench.measure import progress, race, timed
-from bench.workloads import HOT_VALUES, JOINS, LOSSES, TOTALS
+from bench.measure import progress, race, timed, timeout_delays
+from bench.workloads import CANCELLED, HOT_VALUES, JOINS, LOSSES, TOTALS
 from tools.memory import explain_and_watch
 from tools.plans import explain, joins, without_hints
 from tools.server import OWNER, Server, configured, installation, server
@@ -100,20 +97,11 @@ def run_costs(pg: Server, options: Options) -> None:
 
 
 def run_cancel(pg: Server, options: Options) -> None:
-    heading("Answering statement_timeout", "work_mem, workers", "Cancellations", "Slowest, ms")
+    heading("Answering statement_timeout", "work_mem, workers", "Cancellations", "To the error, ms", "To ready, ms")
     for work_mem, workers in (("4MB", 0), ("4MB", 2), ("1GB", 0), ("1GB", 2)):
-        delays = []
-        for name in ("text key", "full", "long tail", "stale statistics"):
-            for timeout in range(10, 400, 20):
-                with pg.connect() as db:
-                    db.execute(f"SET work_mem = '{work_mem}'; SET max_parallel_workers_per_gather = {workers}")
-                    start = time.perf_counter()
-                    try:
-                        db.execute(f"SET statement_timeout = {timeout}; {JOINS[name]}")
-                        break
-                    except QueryCanceled:
-                        delays.append((time.perf_counter() - start) * 1000 - timeout)
-        row(f"{work_mem}, {workers}", len(delays), f"{max(delays, default=0):.0f}")
+        settings = f"SET work_mem = '{work_mem}'; SET max_parallel_workers_per_gather = {workers}"
+        delays = [delay for statement in CANCELLED for delay in timeout_delays(pg, settings, statement)]
+        row(f"{work_mem}, {workers}", len(delays), *(f"{max(column):.0f}" for column in zip(*delays)))
 
 
 def run_scaling(pg: Server, options: Options) -> None:

@@ -46,4 +46,10 @@ LOSSES = {
     "100 rows": "SELECT /*+ skewjoin(a) */ count(*) FROM tiny a JOIN tiny b ON a.k = b.id",
 }
 
+# The last two hold hundreds of megabytes if they may, the very last under one key.
+CANCELLED = [JOINS[name] for name in ("text key", "full", "long tail", "stale statistics")] + [
+    "SELECT /*+ mapjoin(o) */ count(url) FROM clicks o JOIN customers c USING (email)",
+    "SELECT /*+ mapjoin(o) */ count(url) FROM clicks o JOIN customers c ON o.hot * 0 + 1 = c.id",
+]
+
 HOT_VALUES = {"hot": ", ".join(str(1 + 997 * n) for n in range(20)), "zipf": ", ".join(map(str, range(1, 21)))}

@@ -262,13 +262,9 @@ hash_column(const Keys *keys, const Key *key, Side side, const Batch *batch, Sel
 			hash_images(keys, KEY_BYTES, column, keyed, words);
 			break;
 		case KEY_FIXED:
-			hash_images(keys, KEY_FIXED, column, keyed, words);
-			break;
 		case KEY_PADDED:
-			hash_images(keys, KEY_PADDED, column, keyed, words);
-			break;
 		case KEY_NUMERIC:
-			hash_images(keys, KEY_NUMERIC, column, keyed, words);
+			hash_images(keys, key->kind, column, keyed, words);
 			break;
 		case KEY_GENERIC:
 			for (int i = 0; i < keyed.nrows; i++)

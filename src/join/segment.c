@@ -96,6 +96,7 @@ segments_unmap(const SegmentSet *set)
 	{
 		dsm_segment *segment = dsm_find_mapping(set->handles[number]);
 
+		CHECK_FOR_INTERRUPTS();
 		if (segment)
 			dsm_detach(segment);
 	}
