@@ -26,13 +26,19 @@ SELECT verify($$SELECT /*+ skewjoin(o) */ o.id FROM orders o JOIN customers c ON
 SELECT verify($$SELECT /*+ skewjoin(m) */ m.small FROM mixed m JOIN customers c ON m.customer = c.id
   WHERE big IS NOT NULL AND added + 1 IS NULL AND ROW(flag, big) IS NOT NULL$$);
 
--- A part with no column: stable, a parameter that changes, passed by reference, and never reached.
+-- A part with no column: stable, a parameter that changes, and never reached.
 SELECT verify($$SELECT /*+ skewjoin(m) */ m.small FROM mixed m JOIN customers c ON m.customer = c.id
   WHERE now() + span < now() + interval '10 min' AND small > length(current_setting('block_size')) * 50$$);
 SELECT verify($$SELECT r.name, (SELECT /*+ skewjoin(o) */ sum(o.amount * r.id) FROM orders o JOIN customers c ON o.customer = c.id
-  WHERE o.note > 'note ' || length(r.name) AND o.amount > (SELECT max(id) FROM regions)) FROM regions r$$);
+  WHERE o.id > length(r.name || '!') * 100 AND o.amount > (SELECT max(id) FROM regions)) FROM regions r$$);
 SELECT verify($$SELECT /*+ skewjoin(o) */ o.id FROM orders o JOIN customers c ON o.customer = c.id
   WHERE o.amount < 0 AND o.id > 1 / (SELECT min(id) FROM regions)$$);
+
+-- A domain's check runs for every row.
+CREATE SEQUENCE checks;
+CREATE DOMAIN counted AS int CHECK (nextval('checks') > 0);
+SELECT /*+ skewjoin(o) */ count(*) FROM orders o JOIN regions r ON o.region = r.id WHERE o.id > (SELECT 4990)::counted;
+SELECT currval('checks');
 
 -- Keys that the scan computes, from only the rows that pass.
 SELECT verify($$SELECT /*+ skewjoin(o) */ o.id, o.customer, c.serial FROM orders o LEFT JOIN customers c

@@ -51,6 +51,14 @@ SELECT * FROM skewjoin_hot_keys('secrets', 'secret');
 SELECT key_values, estimated_rows FROM skewjoin_hot_keys('secrets', 'open') ORDER BY 1;
 SELECT skewjoin_hint('guarded', 'secret');
 
+-- A cursor keeps the rights of whoever opened it.
 RESET ROLE;
+BEGIN;
+DECLARE opened CURSOR FOR SELECT /*+ skewjoin(o) */ count(*) FROM orders o JOIN regions r ON o.region = r.id
+  WHERE o.id > 4990 + num_nonnulls(pg_replication_origin_oid('none'));
+SET LOCAL ROLE regress_skewjoin_reader;
+FETCH opened;
+COMMIT;
+
 DROP OWNED BY regress_skewjoin_reader;
 DROP ROLE regress_skewjoin_reader;

@@ -18,6 +18,7 @@ KEY_TYPES = {
     "date": [("date", "date '2000-01-01' + n")],
     "interval": [("interval", "CASE WHEN id % 2 = 0 THEN n * interval '1 day' ELSE n * interval '24 hours' END")],
     "array": [("int[]", "CASE WHEN n IS NOT NULL THEN ARRAY[n, NULL] END")],
+    "weakly hashed": [("int8[]", "nullif(ARRAY[((n % 4)::int8 << 32) | ((n / 4) # (n % 4))], '{NULL}')")],
     "name": [("name", "'n' || n"), ('text COLLATE "C"', "'n' || n")],
 }
 HOT_VALUES = ["1", "2", "3", "0", "-1", "NULL", "'1'", "2147483647", "1e300", "'k1'", "''", "true", "'2000-01-02'"]
@@ -89,7 +90,7 @@ def draw_schema(rng: random.Random) -> list[str]:
 
 
 def draw_source(rng: random.Random, table: str, parameter: str) -> str:
-    simple = ["true", "v < 60", "g IS NOT NULL AND v > length(current_user) * 3", "s > (SELECT min(s) FROM c)"]
+    simple = ["true", "v < 60", "g IS NOT NULL AND v > length(current_user) * 3", "id > (SELECT count(*) FROM c)"]
     restriction = rng.choice([*simple, "g IS NULL OR s <> 's1'", "id % 3 > 0 AND pad LIKE '%'", parameter, parameter])
     return rng.choice(
         [

@@ -93,3 +93,13 @@ def test_shared_memory_is_taken_in_small_segments(db: Connection, key: str, spil
     assert join["Parallel Aware"] and (join["Disk Usage"] > 0) == spills
     assert 8 * 1024 < max(largest) <= 16 * 1024
     assert value(db, query) == 2 * 10000 * 6400
+
+
+@pytest.mark.parametrize("bound", ["c.id % 2 + 0", f"(c.id IN {tuple(range(100))})::int"], ids=["sum", "hashed list"])
+def test_rescans_of_several_scans_with_a_parameter(db: Connection, bound: str) -> None:
+    growth, _ = run_watched(
+        db,
+        f"""SELECT sum((SELECT /*+ mapjoin(a) */ count(*) FROM (TABLE two UNION ALL TABLE two) a JOIN two b USING (k)
+                        WHERE a.id > {bound})) FROM same c""",
+    )
+    assert growth <= SLACK_KB

@@ -95,3 +95,14 @@ def test_rescanned_gather(parallel: Connection, limit: str) -> None:
     query = f"SELECT count(*) FROM (VALUES (1), (2), (3)) v (n) LEFT JOIN ({FULL_JOIN} LIMIT {limit}) q ON true"
     assert [node["Actual Loops"] for node in nodes(explain(parallel, query)) if node["Node Type"] == "Gather"] == [3]
     assert value(parallel, query) == value(parallel, without_hints(query))
+
+
+def test_more_partitions_than_the_server_has_segments(parallel: Connection) -> None:
+    parts = "".join(f"CREATE TABLE parted{n} PARTITION OF parted FOR VALUES IN ({n});" for n in range(800))
+    parallel.execute(f"BEGIN; CREATE TABLE parted (k int, v int) PARTITION BY LIST (k); {parts}")
+    parallel.execute("INSERT INTO parted SELECT i % 800, i FROM generate_series(1, 240000) i; ANALYZE parted")
+    parallel.execute("SET enable_partitionwise_join = on")
+    query = "SELECT /*+ skewjoin(a) */ count(*) FROM parted a JOIN parted b USING (k, v)"
+    assert sum(join["Parallel Aware"] for join in joins(explain(parallel, query, "COSTS"))) == 800
+    assert value(parallel, query) == 240000
+    parallel.execute("ROLLBACK")

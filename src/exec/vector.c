@@ -5,9 +5,9 @@
  * Simple means columns, NULL tests, and built-in functions that are strict, not
  * volatile, and return a value that is passed by value.  Those have no side
  * effect, no call counter and no lasting allocation, so the order of the calls
- * cannot matter.  A part with no column may use any built-in function that is
- * not volatile, and is evaluated once for all the rows.  The caller must have
- * had the expression compiled the usual way too, which checks privileges.
+ * cannot matter.  A part with no column, such as "now() - $1", is evaluated once
+ * for all the rows.  The caller must have had the expression compiled the usual
+ * way too, which checks privileges.
  */
 #include "postgres.h"
 
@@ -16,14 +16,13 @@
 #include "executor/executor.h"
 #include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
-#include "optimizer/clauses.h"
 #include "optimizer/optimizer.h"
-#include "utils/expandeddatum.h"
+#include "utils/acl.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 
+#include "compat.h"
 #include "exec/vector.h"
-#include "join/budget.h"
 
 #define MAX_ARGUMENTS 2
 
@@ -39,7 +38,6 @@ struct Vector
 	/* If it has no column. */
 	ExprState *uniform;
 	ExprContext *econtext;
-	MemoryContext value_context;
 };
 
 void
@@ -90,15 +88,10 @@ evaluate_null_test(Vector *vector, Selection selection)
 static void
 evaluate_uniform(Vector *vector, Selection selection)
 {
-	MemoryContext caller = MemoryContextSwitchTo(vector->value_context);
 	bool isnull;
-	Datum value;
+	Datum value = ExecEvalExpr(vector->uniform, vector->econtext, &isnull);
 
-	MemoryContextReset(vector->value_context);
-	value = ExecEvalExpr(vector->uniform, vector->econtext, &isnull);
-	MemoryContextSwitchTo(caller);
-
-	value = MakeExpandedObjectReadOnly(value, isnull, vector->result->length);
+	release_call_memory();
 	for (int i = 0; i < selection.nrows; i++)
 		column_set(vector->result, selection.rows[i], value, isnull);
 }
@@ -147,17 +140,37 @@ make_vector(Expr *expression, const VectorScope *scope)
 	return vector;
 }
 
+/* A cursor may be fetched by a user who could not have opened it. */
 static bool
-is_user_function(Oid function, void *context)
+needs_usual_call(Oid function, void *context)
 {
-	return function >= FirstGenbkiObjectId;
+	return function >= FirstGenbkiObjectId || func_volatile(function) == PROVOLATILE_VOLATILE ||
+		   function_aclcheck(function, GetUserId(), ACL_EXECUTE) != ACLCHECK_OK;
 }
 
+/* Other kinds of node may run a user's code, or keep memory until the query ends. */
 static bool
-calls_user_function(Node *node, void *context)
+needs_usual_evaluation(Node *node, void *context)
 {
-	return node != NULL && (check_functions_in_node(node, is_user_function, NULL) ||
-							expression_tree_walker(node, calls_user_function, NULL));
+	if (node == NULL)
+		return false;
+	switch (nodeTag(node))
+	{
+		case T_Const:
+		case T_Param:
+		case T_SQLValueFunction:
+		case T_RelabelType:
+		case T_CoerceViaIO:
+		case T_OpExpr:
+		case T_FuncExpr:
+			return exprType(node) >= FirstGenbkiObjectId ||
+				   check_functions_in_node(node, needs_usual_call, NULL) ||
+				   expression_tree_walker(node, needs_usual_evaluation, NULL);
+		case T_List:
+			return expression_tree_walker(node, needs_usual_evaluation, NULL);
+		default:
+			return true;
+	}
 }
 
 static Vector *
@@ -165,15 +178,14 @@ compile_uniform(Expr *expression, const VectorScope *scope)
 {
 	Vector *vector;
 
-	if (contain_subplans((Node *) expression) || contain_volatile_functions((Node *) expression) ||
-		calls_user_function((Node *) expression, NULL))
+	if (!get_typbyval(exprType((Node *) expression)) ||
+		needs_usual_evaluation((Node *) expression, NULL))
 		return NULL;
 
 	vector = make_vector(expression, scope);
 	vector->evaluate = evaluate_uniform;
 	vector->uniform = ExecInitExpr(expression, NULL);
 	vector->econtext = scope->econtext;
-	vector->value_context = budget_context(CurrentMemoryContext, "value");
 	return vector;
 }
 
@@ -184,9 +196,8 @@ compile_call(Expr *expression, Oid function, List *arguments, const VectorScope 
 	FmgrInfo *info;
 	ListCell *cell;
 
-	if (is_user_function(function, NULL) || list_length(arguments) > MAX_ARGUMENTS ||
-		!get_typbyval(exprType((Node *) expression)) || !func_strict(function) ||
-		func_volatile(function) == PROVOLATILE_VOLATILE)
+	if (needs_usual_call(function, NULL) || list_length(arguments) > MAX_ARGUMENTS ||
+		!get_typbyval(exprType((Node *) expression)) || !func_strict(function))
 		return NULL;
 
 	vector = make_vector(expression, scope);

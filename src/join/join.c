@@ -112,12 +112,15 @@ read_batch(JoinCommon *join, Side side)
 	return true;
 }
 
-static void
+/* Returns false if the rest of the team has finished the join. */
+static bool
 build(Joiner *joiner)
 {
 	JoinCommon *join = &joiner->common;
 
 	joiner->executed = true;
+	if (team_is_parallel(&join->team) && !team_enter(&join->team))
+		return false;
 	skew_forget_rows(&joiner->skew);
 	if (held_begin(&joiner->held))
 	{
@@ -131,6 +134,19 @@ build(Joiner *joiner)
 	skew_held_ready(&joiner->skew);
 	if (join->spec.skew.side == HELD)
 		join->counts.hot += joiner->skew.table.nrows;
+	return true;
+}
+
+/* Only a serial join can use its held side again. */
+static void
+finish(Joiner *joiner)
+{
+	join_measure(joiner);
+	merge_reset(&joiner->merge);
+	if (!team_is_parallel(&joiner->common.team))
+		return;
+	MemoryContextReset(joiner->held.context);
+	team_leave(&joiner->common.team);
 }
 
 /* Return more result rows, valid until the next call, or NULL after the last. */
@@ -146,13 +162,12 @@ join_next(Joiner *joiner)
 		switch (joiner->stage)
 		{
 			case STAGE_BUILD:
-				build(joiner);
-				joiner->stage = STAGE_START_STREAM;
+				joiner->stage = build(joiner) ? STAGE_START_STREAM : STAGE_DONE;
 				break;
 
 			case STAGE_START_STREAM:
 				if (joiner->held.nrows == 0 && !join->spec.rule.keep[STREAMED])
-					joiner->stage = STAGE_DONE;
+					joiner->stage = STAGE_FINISH;
 				else
 					joiner->stage = tasks_enter_stream(&joiner->held) ? STAGE_READ :
 																		STAGE_AWAIT_TASKS;
@@ -181,14 +196,17 @@ join_next(Joiner *joiner)
 				break;
 
 			case STAGE_AWAIT_TASKS:
-				joiner->stage = tasks_await(&joiner->held) ? STAGE_MERGE : STAGE_DONE;
+				joiner->stage = tasks_await(&joiner->held) ? STAGE_MERGE : STAGE_FINISH;
 				break;
 
 			case STAGE_MERGE:
 				if (merge_next(&joiner->merge))
 					return &matcher->matches;
-				join_measure(joiner);
-				merge_reset(&joiner->merge);
+				joiner->stage = STAGE_FINISH;
+				break;
+
+			case STAGE_FINISH:
+				finish(joiner);
 				joiner->stage = STAGE_DONE;
 				break;
 

@@ -16,6 +16,7 @@ typedef enum JoinStage
 	STAGE_PAIRS,
 	STAGE_AWAIT_TASKS,
 	STAGE_MERGE,
+	STAGE_FINISH,
 	STAGE_DONE
 } JoinStage;
 

@@ -5,8 +5,9 @@
  * The server blocks signals while it reserves a segment, so a large one delays
  * a cancel.  A DSA area would choose the sizes itself, and keeps doubling them.
  *
- * A member may arrive after all who made the segments have gone.  So they are
- * pinned until the last process detaches from the segment that holds the set.
+ * A member may arrive after the one that made the segments has gone.  So they
+ * are pinned until cleared, at the latest when the last process detaches from
+ * the segment that holds the set.
  */
 #include "postgres.h"
 

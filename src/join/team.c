@@ -29,7 +29,7 @@ team_size(int nmembers, int bits)
 static void
 clear_progress(TeamShared *shared)
 {
-	Size start = offsetof(TeamShared, build);
+	Size start = offsetof(TeamShared, attendance);
 
 	memset((char *) shared + start, 0, team_size(shared->nmembers, shared->bits) - start);
 	BarrierInit(&shared->barrier, 0);
@@ -83,12 +83,50 @@ team_release(Team *team)
 	segments_unmap(&team->shared->segments);
 }
 
+static void
+delete_shared_data(TeamShared *shared)
+{
+	SharedFileSetDeleteAll(&shared->fileset);
+	segments_clear(&shared->segments);
+}
+
+/* Take part in a parallel execution; false if the others have done it all. */
+bool
+team_enter(Team *team)
+{
+	Attendance *attendance = &team->shared->attendance;
+	bool open;
+
+	SpinLockAcquire(&team->shared->lock);
+	open = !attendance->over;
+	attendance->nmembers += open;
+	SpinLockRelease(&team->shared->lock);
+	return open;
+}
+
+/*
+ * This member has no more rows to return.  The last to say so frees what they
+ * shared, since the query may have hundreds more joins to do, one per partition.
+ */
+void
+team_leave(Team *team)
+{
+	Attendance *attendance = &team->shared->attendance;
+	bool last;
+
+	team_release(team);
+	SpinLockAcquire(&team->shared->lock);
+	last = attendance->over = --attendance->nmembers == 0;
+	SpinLockRelease(&team->shared->lock);
+	if (last)
+		delete_shared_data(team->shared);
+}
+
 /* Prepare a parallel team for another execution.  No other member may be running. */
 void
 team_reset(Team *team)
 {
-	SharedFileSetDeleteAll(&team->shared->fileset);
-	segments_clear(&team->shared->segments);
+	delete_shared_data(team->shared);
 	clear_progress(team->shared);
 }
 

@@ -35,7 +35,13 @@ typedef struct PartitionTotals
 	int nslices; /* see task.c */
 } PartitionTotals;
 
-/* Both of these start each execution zeroed. */
+/* All of these start each execution zeroed. */
+typedef struct Attendance
+{
+	int nmembers; /* that have entered, and not yet returned their last row */
+	bool over;
+} Attendance;
+
 typedef struct BuildProgress
 {
 	bool claimed; /* an input that is not partial has its reader */
@@ -70,6 +76,7 @@ typedef struct TeamShared
 	pg_atomic_uint64 pulse; /* advances while any member is streaming */
 
 	slock_t lock; /* protects the rest, where a phase does not */
+	Attendance attendance;
 	BuildProgress build;
 	StreamProgress stream;
 	PartitionTotals partitions[FLEXIBLE_ARRAY_MEMBER];
@@ -90,6 +97,8 @@ extern void team_attach(Team *team, TeamShared *shared, int member, MemoryContex
 extern void team_reset(Team *team);
 extern void team_reset_stream(Team *team);
 extern void team_release(Team *team);
+extern bool team_enter(Team *team);
+extern void team_leave(Team *team);
 extern BuildPhase team_enter_build(Team *team);
 extern bool team_synchronize(Team *team);
 extern void team_leave_build(Team *team);
