@@ -10,9 +10,14 @@
 
 #define FIRST_BLOCK_SIZE 512
 #define MAX_BLOCK_SIZE ((Size) 64 * 1024)
-#define MAX_WRITE_SIZE ((Size) 256 * 1024)
 #define MAX_PARTITION_BITS 10
 #define MAX_SLAB_SIZE ((Size) 32 * 1024 * 1024)
+
+/*
+ * Larger writes would save a few percent, but Linux gives them fresh pages where
+ * it recycles smaller ones.  In a virtual machine that can double a join's time.
+ */
+#define MAX_WRITE_SIZE ((Size) 32 * 1024)
 
 /* A large one gets huge pages, which the kernel both hands out and takes back far sooner. */
 typedef struct Slab
