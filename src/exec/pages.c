@@ -250,7 +250,7 @@ compute_columns(PageReader *reader, Selection rows)
 	MemoryContextSwitchTo(caller);
 }
 
-/* Keep those of the batch's newest rows that pass the qual, complete them, and return their number. */
+/* Keep and complete the batch's newest rows that pass the qual, and return their number. */
 static int
 apply_expressions(PageReader *reader, int first_row, int nrows)
 {
