@@ -50,6 +50,17 @@ def count_plans(connection: Connection, counts: Counter[str]) -> None:
     connection.execute(OBSERVE + GO_PARALLEL)
 
 
+def stock_error(pg: Server, settings: str, query: str) -> str | None:
+    """PostgreSQL has faults of its own under some settings, such as partitionwise joins."""
+    with pg.connect() as stock:
+        try:
+            stock.execute(f"{GO_PARALLEL}; {settings}")
+            multiset(stock, query)
+        except psycopg.errors.InternalError_ as error:
+            return error.diag.message_primary
+    return None
+
+
 def run_seed(pg: Server, seed: int) -> Counter[str]:
     rng = random.Random(seed)
     counts: Counter[str] = Counter()
@@ -70,6 +81,11 @@ def run_seed(pg: Server, seed: int) -> Counter[str]:
                     hinted.execute(settings)
                     rows = multiset(hinted, text)
                 except psycopg.Error as error:
+                    if isinstance(error, psycopg.errors.InternalError_) and error.diag.message_primary == stock_error(
+                        pg, f"SET search_path = seed{seed}; {settings}", text
+                    ):
+                        counts["failed as they do in stock"] += 1
+                        continue
                     raise Difference(f"seed {seed}: {error}\n{settings}\n{text};") from None
                 if rows != expected:
                     raise Difference(f"seed {seed}: the rows differ from stock's\n{settings}\n{text};")
