@@ -1,11 +1,10 @@
 """Interruptions and errors end the statement as usual, and leave nothing behind."""
 
-import contextlib
 import shutil
 import subprocess
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import psycopg
@@ -31,6 +30,17 @@ ENDLESS = {
 
 def leftovers(pg: Server) -> set[Path]:
     return {*pg.data.glob("pg_dynshmem/*"), *pg.data.glob("base/pgsql_tmp/*")}
+
+
+def count_cancellations(db: Connection, query: str, timeouts: Iterable[int]) -> int:
+    cancelled = 0
+    # A timeout that fires as its statement ends cancels the next one, so the last has none.
+    for timeout in [*timeouts, 0]:
+        try:
+            db.execute(f"SET LOCAL statement_timeout = {timeout}; {query}")
+        except errors.QueryCanceled:
+            cancelled += 1
+    return cancelled
 
 
 @pytest.fixture(params=[0, 2], ids=["serial", "parallel"])
@@ -62,14 +72,7 @@ def test_cancel(tidy: Connection) -> None:
 @pytest.mark.parametrize("tidy", [3], indirect=True)
 def test_timeouts_while_workers_start_and_spill(tidy: Connection) -> None:
     tidy.execute("SET work_mem = '256kB'")
-    cancelled = 0
-    # A timeout that fires as its statement ends cancels the next one, so the last has none.
-    for timeout in [*range(3, 40)] * 3 + [0]:
-        try:
-            tidy.execute(f"SET LOCAL statement_timeout = {timeout}; {SPILLING}")
-        except errors.QueryCanceled:
-            cancelled += 1
-    assert cancelled > 0
+    assert count_cancellations(tidy, SPILLING, [*range(3, 40)] * 3) > 0
 
 
 @pytest.mark.parametrize("tidy", [2], indirect=True)
@@ -81,9 +84,7 @@ def test_shared_memory_goes_however_the_join_ends(tidy: Connection, leader: str)
     assert value(tidy, rescanned) == 27
     with pytest.raises(errors.DivisionByZero):
         tidy.execute(f"SELECT count(note), sum(1 / (id - 200001)) FROM ({rows}) q")
-    for timeout in [*range(5, 150, 5), 0]:
-        with contextlib.suppress(errors.QueryCanceled):
-            tidy.execute(f"SET LOCAL statement_timeout = {timeout}; SELECT count(note) FROM ({rows}) q")
+    assert count_cancellations(tidy, f"SELECT count(note) FROM ({rows}) q", range(5, 150, 5)) > 0
 
 
 def test_temp_file_limit(tidy: Connection) -> None:
