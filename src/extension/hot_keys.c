@@ -23,7 +23,7 @@
 #include "utils/syscache.h"
 
 #include "hint/hint.h"
-#include "join/key.h"
+#include "batch/key.h"
 #include "join/sketch.h"
 #include "settings.h"
 

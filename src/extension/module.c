@@ -6,7 +6,7 @@
 
 #include "fmgr.h"
 
-#include "exec/node.h"
+#include "nodes/node.h"
 #include "extension/preload.h"
 #include "hint/setting.h"
 #include "plan/planning.h"

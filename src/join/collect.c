@@ -26,10 +26,10 @@ held_partition_bits(const JoinCommon *join)
 }
 
 /* With no cells yet.  In parallel they will need a segment. */
-Filter
+Bloom
 held_empty_filter(const JoinCommon *join)
 {
-	return filter_within(Min(join_share(join, SHARE_FILTER), segment_usual_size(0)));
+	return bloom_within(Min(join_share(join, SHARE_FILTER), segment_usual_size(0)));
 }
 
 static Partitioner *
@@ -84,7 +84,7 @@ widen(Held *held)
 
 	held->partitioner = create_partitioner(held, held_partition_bits(join));
 	for (int p = 0; p < partition_count(0); p++)
-		for (Block *block = partition_blocks(&narrow->partitions[p]); block; block = block->next)
+		for (RowBlock *block = partition_blocks(&narrow->partitions[p]); block; block = block->next)
 			for (char *row = block->rows; row < block->rows + block->size;)
 			{
 				int nrows = 0;
@@ -106,10 +106,10 @@ void
 held_start_spilling(Held *held)
 {
 	JoinCommon *join = held->join;
-	Filter filter = held_empty_filter(join);
+	Bloom filter = held_empty_filter(join);
 
-	filter.cells = budget_alloc(&join->budget, held->context, filter_size(filter));
-	zero_interruptibly(filter.cells, filter_size(filter));
+	filter.cells = budget_alloc(&join->budget, held->context, bloom_size(filter));
+	zero_interruptibly(filter.cells, bloom_size(filter));
 
 	held_form_serial_team(held);
 	held->partitioner->filter = held->filter = filter;

@@ -6,7 +6,7 @@
 #ifndef SKEWJOIN_HELD_H
 #define SKEWJOIN_HELD_H
 
-#include "join/partition.h"
+#include "store/partition.h"
 #include "join/run.h"
 #include "join/spec.h"
 
@@ -29,8 +29,8 @@ typedef struct Held
 	uint64 nrows;
 	bool spilled;
 	bool has_large_groups;
-	Run *runs;	   /* unless spilled */
-	Filter filter; /* if spilled */
+	Run *runs;	  /* unless spilled */
+	Bloom filter; /* if spilled */
 } Held;
 
 /* collect.c */
@@ -39,7 +39,7 @@ extern bool held_begin(Held *held);
 extern void held_add(Held *held);
 
 /* collect.c, for settle.c */
-extern Filter held_empty_filter(const JoinCommon *join);
+extern Bloom held_empty_filter(const JoinCommon *join);
 extern Size held_resident_size(const JoinCommon *join, uint64 nrows, Size bytes);
 extern void held_form_serial_team(Held *held);
 extern void held_start_spilling(Held *held);

@@ -59,7 +59,7 @@ hot_add(HotTable *table, uint64 word)
  * each word's rows; with it, append the rows there.
  */
 static void
-scan_spilled(HotTable *table, Held *held, Block *copies)
+scan_spilled(HotTable *table, Held *held, RowBlock *copies)
 {
 	JoinCommon *join = held->join;
 	const RowLayout *layout = &join->layouts[HELD];
@@ -74,7 +74,7 @@ scan_spilled(HotTable *table, Held *held, Block *copies)
 
 	while ((p = bms_next_member(partitions, p)) >= 0)
 	{
-		Block *block;
+		RowBlock *block;
 
 		pile_begin(&scan.reader, team_pile(&join->team, HELD, p));
 		while ((block = block_scan_next(&scan)) != NULL)
@@ -114,7 +114,7 @@ fetch_spilled(HotTable *table, Held *held)
 	int nkeys = table->nkeys;
 	uint64 nrows = 0;
 	Size bytes = 0;
-	Block *copies;
+	RowBlock *copies;
 	Run run;
 
 	scan_spilled(table, held, NULL);

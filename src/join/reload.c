@@ -23,7 +23,7 @@ batch_reader_begin(BatchReader *reader, Pile pile, const RowLayout *layout, int 
 
 /* List the block's rows that are in the slice, by counting sort. */
 static pg_attribute_always_inline void
-order_block(BatchReader *reader, Block *block, bool sliced)
+order_block(BatchReader *reader, RowBlock *block, bool sliced)
 {
 	const RowLayout layout = *reader->layout;
 	const int skip = reader->skip;
@@ -68,7 +68,7 @@ batch_reader_next(BatchReader *reader, Batch *batch)
 	while (reader->position == reader->nrows)
 	{
 		uint32 block_rows = reader->scan.reader.link.nrows;
-		Block *block = block_scan_next(&reader->scan);
+		RowBlock *block = block_scan_next(&reader->scan);
 
 		if (block == NULL)
 			return false;
@@ -110,7 +110,7 @@ run_reader_next(RunReader *reader, Size piece_size, int skip)
 {
 	const RowLayout *layout = &reader->join->layouts[HELD];
 	const BlockLink *next = &reader->reader.link;
-	Block *blocks = NULL;
+	RowBlock *blocks = NULL;
 	uint64 nrows = 0;
 	Size used = 0;
 	Run run;
@@ -126,7 +126,7 @@ run_reader_next(RunReader *reader, Size piece_size, int skip)
 	while (pile_has_more(&reader->reader) && nrows + next->nrows <= MAX_RUN_ROWS &&
 		   used + block_space(next->size) + run_size(layout, nrows + next->nrows) <= piece_size)
 	{
-		Block *block = (Block *) (reader->memory + used);
+		RowBlock *block = (RowBlock *) (reader->memory + used);
 
 		used += block_space(next->size);
 		nrows += next->nrows;

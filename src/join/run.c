@@ -7,7 +7,7 @@
 #include "miscadmin.h"
 #include "port/pg_bitutils.h"
 
-#include "join/budget.h"
+#include "store/budget.h"
 #include "join/run.h"
 
 /* Entries of the greatest word follow the last, so that a search need not test for the end. */
@@ -88,14 +88,14 @@ copy_entry(char *to, const char *from, Size size)
 
 /* Counting sort by bucket.  A variable row's entry gets its distance from the first entry. */
 static pg_attribute_always_inline void
-distribute(Run run, RowLayout layout, const Block *blocks, bool variable)
+distribute(Run run, RowLayout layout, const RowBlock *blocks, bool variable)
 {
 	Size stride = entry_size(&layout);
 	Size nbuckets = (Size) 1 << run.bits;
 	uint32 total = 0;
 
 	zero_interruptibly(run.directory, (nbuckets + 1) * sizeof(uint32));
-	for (const Block *block = blocks; block; block = block->next)
+	for (const RowBlock *block = blocks; block; block = block->next)
 		for (const char *row = block->rows, *end = row + block->size; row < end;
 			 row += variable ? row_size(&layout, row) : stride)
 		{
@@ -111,7 +111,7 @@ distribute(Run run, RowLayout layout, const Block *blocks, bool variable)
 	}
 	Assert(total == run.nrows);
 
-	for (const Block *block = blocks; block; block = block->next)
+	for (const RowBlock *block = blocks; block; block = block->next)
 		for (const char *row = block->rows, *end = row + block->size; row < end;
 			 row += variable ? row_size(&layout, row) : stride)
 		{
@@ -180,7 +180,7 @@ mark_repeated_keys(Run run, const RowLayout *layout)
 
 /* Fill the run from blocks that hold exactly its rows.  Variable rows' blocks must outlive it. */
 void
-run_sort(const Run *run, const RowLayout *layout, const Block *blocks)
+run_sort(const Run *run, const RowLayout *layout, const RowBlock *blocks)
 {
 	Size stride = entry_size(layout);
 

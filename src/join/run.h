@@ -10,8 +10,8 @@
 #ifndef SKEWJOIN_RUN_H
 #define SKEWJOIN_RUN_H
 
-#include "join/key.h"
-#include "join/spill.h"
+#include "batch/key.h"
+#include "store/spill.h"
 
 #define MAX_RUN_ROWS (PG_INT32_MAX - 16)
 
@@ -35,7 +35,7 @@ typedef struct Groups
 
 extern Size run_size(const RowLayout *layout, uint64 nrows);
 extern Run run_at(char *memory, const RowLayout *layout, uint64 nrows, int skip);
-extern void run_sort(const Run *run, const RowLayout *layout, const Block *blocks);
+extern void run_sort(const Run *run, const RowLayout *layout, const RowBlock *blocks);
 extern void run_clear_matches(const Run *run, const RowLayout *layout);
 extern void runs_find(const Run *runs, int bits, const RowLayout *layout, const uint64 *words,
 					  Selection selection, Groups *groups);

@@ -86,7 +86,7 @@ arrange(JoinCommon *join)
 
 	build->spilled = nsegments == 0;
 	if (build->spilled)
-		sizes[nsegments++] = filter_size(held_empty_filter(join));
+		sizes[nsegments++] = bloom_size(held_empty_filter(join));
 	for (int number = 0; number < nsegments; number++)
 		build->memory_size += sizes[number];
 	if (!team_is_parallel(&join->team))
@@ -160,7 +160,7 @@ share_filter(Held *held)
 	held->filter.cells = (uint64 *) segments_map(&team->shared->segments, 0);
 	if (own == NULL)
 		return;
-	for (Size i = 0; i < filter_size(held->filter) / sizeof(uint64); i++)
+	for (Size i = 0; i < bloom_size(held->filter) / sizeof(uint64); i++)
 	{
 		CHECK_FOR_INTERRUPTS();
 		__atomic_fetch_or(&held->filter.cells[i], own[i], __ATOMIC_RELAXED);
@@ -169,11 +169,11 @@ share_filter(Held *held)
 }
 
 /* The block that follows the run of a partition of variable rows, in shared memory. */
-static Block *
+static RowBlock *
 shared_block(const Held *held, int p)
 {
-	return (Block *) ((char *) held->runs[p].directory +
-					  run_size(&held->join->layouts[HELD], held->runs[p].nrows));
+	return (RowBlock *) ((char *) held->runs[p].directory +
+						 run_size(&held->join->layouts[HELD], held->runs[p].nrows));
 }
 
 /* Fixed-size rows wait, unsorted, in the place of the entries that they will become. */
@@ -193,7 +193,7 @@ deposit_in_shared_memory(Held *held)
 		shared->partitions[p].deposited += partition_bytes(partition);
 		SpinLockRelease(&shared->lock);
 
-		for (Block *block = partition_blocks(partition); block; block = block->next)
+		for (RowBlock *block = partition_blocks(partition); block; block = block->next)
 		{
 			CHECK_FOR_INTERRUPTS();
 			memcpy(place, block->rows, block->size);
@@ -211,7 +211,7 @@ sort_shared_partitions(Held *held)
 
 	for (;;)
 	{
-		Block *block;
+		RowBlock *block;
 		Size bytes;
 		int p;
 

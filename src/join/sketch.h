@@ -7,7 +7,7 @@
 
 #include "common/pg_prng.h"
 
-#include "join/batch.h"
+#include "batch/batch.h"
 
 typedef struct Counter
 {

@@ -5,7 +5,7 @@
 #ifndef SKEWJOIN_SPEC_H
 #define SKEWJOIN_SPEC_H
 
-#include "join/budget.h"
+#include "store/budget.h"
 #include "join/sketch.h"
 #include "join/team.h"
 

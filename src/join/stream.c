@@ -47,7 +47,7 @@ postpone(Stream *stream, Selection rows)
 static void
 reject_hopeless(Stream *stream, const uint64 *words, Selection *rows)
 {
-	const Filter filter = stream->held->filter;
+	const Bloom filter = stream->held->filter;
 	const Selection in = *rows;
 	int kept = 0;
 
@@ -62,7 +62,7 @@ reject_hopeless(Stream *stream, const uint64 *words, Selection *rows)
 		RowIndex row = in.rows[i];
 
 		in.rows[kept] = row;
-		kept += filter_may_contain(filter, words[row]);
+		kept += bloom_may_contain(filter, words[row]);
 	}
 	stream->tested += in.nrows;
 	stream->rejected += in.nrows - kept;

@@ -7,7 +7,7 @@
 #include "storage/spin.h"
 #include "utils/wait_event.h"
 
-#include "join/partition.h"
+#include "store/partition.h"
 #include "join/team.h"
 
 static Chain *

@@ -10,9 +10,9 @@
 #include "storage/condition_variable.h"
 #include "storage/sharedfileset.h"
 
-#include "join/key.h"
-#include "join/segment.h"
-#include "join/spill.h"
+#include "batch/key.h"
+#include "store/segment.h"
+#include "store/spill.h"
 
 /* The steps of building the held side.  All members wait for each to end. */
 typedef enum BuildPhase

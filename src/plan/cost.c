@@ -16,7 +16,7 @@
 #include "utils/lsyscache.h"
 #include "utils/selfuncs.h"
 
-#include "join/budget.h"
+#include "store/budget.h"
 #include "plan/planning.h"
 
 /* In units of cpu_operator_cost. */

@@ -13,7 +13,7 @@
 
 #include "lib/ilist.h"
 
-#include "exec/joinplan.h"
+#include "nodes/joinplan.h"
 #include "hint/bind.h"
 
 /* One call of the planner. */

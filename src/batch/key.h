@@ -1,0 +1,77 @@
+/*
+ * key.h
+ *	  Join keys: from key columns to sort words, and equality.
+ *
+ * A row's word is a 64-bit hash of all its key columns.  Rows are partitioned
+ * and sorted by word, which needs no collation and spreads any keys evenly.
+ * If the keys are integers that fit in 64 bits together, the hash is a
+ * bijection: the keys are "exact", and need not be stored or compared.
+ */
+#ifndef SKEWJOIN_KEY_H
+#define SKEWJOIN_KEY_H
+
+#include "fmgr.h"
+
+#include "batch/row.h"
+
+/* 2^64 times the fractions of the golden and silver ratios, which spread integers most evenly. */
+#define GOLDEN UINT64CONST(0x9E3779B97F4A7C15)
+#define SILVER UINT64CONST(0x6A09E667F3BCC909)
+
+/* The held side is read first and kept; the streamed side passes by it. */
+typedef enum Side
+{
+	HELD,
+	STREAMED
+} Side;
+
+#define NUM_SIDES 2
+
+typedef enum KeyKind
+{
+	KEY_INTEGER, /* by value, equal when the integers are */
+	KEY_FIXED,	 /* fixed length, equal when the bytes are */
+	KEY_BYTES,	 /* varlena, equal when the bytes are */
+	KEY_PADDED,	 /* the same, ignoring trailing spaces */
+	KEY_NUMERIC, /* equal when the digits, sign and weight are */
+	KEY_GENERIC	 /* through the operator's own functions */
+} KeyKind;
+
+typedef struct Key
+{
+	int column[NUM_SIDES];
+	Oid opno;
+	Oid collation;
+	Node *call; /* optional; tells a polymorphic function its types */
+	Side left;	/* the side that gives the operator's left argument */
+
+	/* Set by keys_init(), or by the caller if there is no operator. */
+	KeyKind kind;
+	int bits; /* KEY_INTEGER: of the wider side */
+	FunctionCallInfo hash[NUM_SIDES];
+	FunctionCallInfo equal;
+} Key;
+
+typedef struct Keys
+{
+	int nkeys;
+	Key *keys;
+	bool exact;
+	uint64 multiplier;	   /* the last step of the hash; GOLDEN unless the caller changes it */
+	MemoryContext scratch; /* for detoasting and function calls */
+} Keys;
+
+extern void keys_init(Keys *keys, Key *array, int nkeys, MemoryContext scratch);
+extern void keys_hash(const Keys *keys, Side side, const Batch *batch, uint64 *words,
+					  Selection *keyed, Selection *null_keyed);
+extern bool keys_equal(const Keys *keys, const Batch *streamed, int row,
+					   const RowLayout *held_layout, const char *held);
+
+/* The "bits" bits of a word that follow its first "skip". */
+static inline uint64
+word_bits(uint64 word, int skip, int bits)
+{
+	return ((word << skip) >> 1) >> (63 - bits);
+}
+
+#endif /* SKEWJOIN_KEY_H */

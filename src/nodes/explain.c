@@ -1,0 +1,168 @@
+/*
+ * explain.c
+ *	  EXPLAIN for SkewJoin, MapJoin and topk_agg.
+ */
+#include "postgres.h"
+
+#include "nodes/makefuncs.h"
+#include "utils/ruleutils.h"
+
+#include "nodes/node.h"
+
+static const char *
+join_type_name(JoinType type)
+{
+	switch (type)
+	{
+		case JOIN_LEFT:
+			return "Left";
+		case JOIN_FULL:
+			return "Full";
+		case JOIN_SEMI:
+			return "Semi";
+		case JOIN_ANTI:
+			return "Anti";
+		default:
+			return "Inner";
+	}
+}
+
+static char *
+deparse(JoinNode *node, Expr *expression, List *ancestors, ExplainState *es)
+{
+	List *context = set_deparse_context_plan(es->deparse_cxt, node->css.ss.ps.plan, ancestors);
+
+	return deparse_expression((Node *) expression, context, true, false);
+}
+
+static Report *
+total_report(JoinNode *node, ExplainState *es)
+{
+	Report *total = palloc0(sizeof(Report));
+
+	if (!es->analyze || node->joiner == NULL)
+		return total;
+	report_add_joiner(total, node->joiner, REPORTS_SUCCESSIVE);
+	if (node->workers_report)
+		report_add(total, node->workers_report, team_report_relation(&node->plan));
+	return total;
+}
+
+static int64
+kilobytes(uint64 bytes)
+{
+	return (int64) ((bytes + 1023) / 1024);
+}
+
+void
+explain_join(CustomScanState *css, List *ancestors, ExplainState *es)
+{
+	JoinNode *node = (JoinNode *) css;
+	const JoinPlan *plan = &node->plan;
+	Instrumentation *instrument = css->ss.ps.instrument;
+	Report *report = total_report(node, es);
+
+	ExplainPropertyText("Join Type", join_type_name(plan->type), es);
+	ExplainPropertyText("Join Cond",
+						deparse(node, make_ands_explicit(plan->conditions), ancestors, es), es);
+	if (plan->filter)
+		ExplainPropertyText("Join Filter",
+							deparse(node, make_ands_explicit(plan->filter), ancestors, es), es);
+	if (plan->filter && es->analyze && instrument && instrument->nloops > 0)
+		ExplainPropertyFloat("Rows Removed by Join Filter", NULL,
+							 instrument->nfiltered2 / instrument->nloops, 0, es);
+	ExplainPropertyText("Held Input", plan->held == INPUT_OUTER ? "Outer" : "Inner", es);
+	if (!plan->is_mapjoin)
+	{
+		ExplainPropertyText("Hot Path", "Hash Join", es);
+		ExplainPropertyText("Cold Path", "Merge Join", es);
+	}
+	if (!report->executed)
+		return;
+
+	/* With a value in a hint, these would tell whether that value occurs. */
+	if (!plan->is_mapjoin && user_may_see_keys(es->pstmt))
+	{
+		uint64 hot = Min(report->counts.hot, report->counts.keyed);
+
+		ExplainPropertyUInteger("Hot Rows", NULL, hot, es);
+		ExplainPropertyUInteger("Cold Rows", NULL, report->counts.keyed - hot, es);
+		ExplainPropertyUInteger("Null Key Rows", NULL, report->counts.null_keyed, es);
+	}
+	ExplainPropertyInteger("Peak Memory Usage", "kB", kilobytes(report->peak_memory), es);
+	ExplainPropertyInteger("Disk Usage", "kB", kilobytes(report->peak_disk), es);
+}
+
+/* The skewed input's keys: those that have given values, or else all. */
+static List *
+skew_keys(JoinNode *node, List *ancestors, ExplainState *es)
+{
+	const JoinPlan *plan = &node->plan;
+	List *names = NIL;
+
+	for (int i = 0; i < list_length(plan->given_keys ? plan->given_keys : plan->conditions); i++)
+	{
+		int k = plan->given_keys ? list_nth_int(plan->given_keys, i) : i;
+		List *arguments = list_nth_node(OpExpr, plan->conditions, k)->args;
+		bool is_left = list_nth_int(plan->left_inputs, k) == (int) plan->skewed;
+
+		names = lappend(names, deparse(node, is_left ? linitial(arguments) : lsecond(arguments),
+									   ancestors, es));
+	}
+	return names;
+}
+
+static List *
+given_labels(const JoinPlan *plan)
+{
+	List *labels = NIL;
+	ListCell *key;
+	ListCell *cell;
+
+	foreach(key, plan->given_values)
+	{
+		StringInfo label = makeStringInfo();
+
+		appendStringInfoChar(label, '(');
+		foreach(cell, (List *) lfirst(key))
+		{
+			Const *value = lfirst_node(Const, cell);
+
+			if (value->constisnull)
+				appendStringInfoString(label, label->len > 1 ? ", NULL" : "NULL");
+			else
+				append_key_value(label, value->consttype, value->constvalue);
+		}
+		appendStringInfoChar(label, ')');
+		labels = lappend(labels, label->data);
+	}
+	return labels;
+}
+
+static List *
+found_labels(const Report *report, int topk)
+{
+	double total = (double) (report->counts.keyed + report->counts.null_keyed);
+	List *labels = NIL;
+
+	for (int i = 0; i < Min(report->nkeys, topk); i++)
+		labels = lappend(labels,
+						 psprintf("%s %.1f%%", report->keys[i].label,
+								  Min(100.0, 100.0 * (double) report->keys[i].rows / total)));
+	return labels;
+}
+
+void
+explain_topk(CustomScanState *css, List *ancestors, ExplainState *es)
+{
+	JoinNode *node = ((TopkNode *) css)->join;
+	Report *report = total_report(node, es);
+
+	ExplainPropertyList("Skew Key", skew_keys(node, list_copy_tail(ancestors, 1), es), es);
+	ExplainPropertyInteger("Top K", NULL, node->topk, es);
+	ExplainPropertyText("Hot Key Source", node->plan.given_keys ? "hint" : "sample", es);
+	if (node->plan.given_keys)
+		ExplainPropertyList("Hot Keys", given_labels(&node->plan), es);
+	else if (report->executed && user_may_see_keys(es->pstmt))
+		ExplainPropertyList("Hot Keys", found_labels(report, node->topk), es);
+}
