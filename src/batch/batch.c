@@ -26,18 +26,52 @@ column_clear(Column *column, int capacity)
 	column->has_nulls = false;
 }
 
+/* A batch with no arrays of its own, whose columns are to point at others'. */
+Batch *
+batch_create_view(TupleDesc desc, int capacity)
+{
+	Batch *batch = palloc0(offsetof(Batch, columns) + desc->natts * sizeof(Column));
+
+	batch->capacity = capacity;
+	batch->ncolumns = desc->natts;
+	for (int c = 0; c < desc->natts; c++)
+	{
+		Form_pg_attribute attribute = TupleDescAttr(desc, c);
+
+		batch->columns[c] = (Column){.byval = attribute->attbyval,
+									 .align = attribute->attalign,
+									 .length = attribute->attlen};
+	}
+	return batch;
+}
+
 Batch *
 batch_create(TupleDesc desc, int capacity)
 {
-	Batch *batch = palloc(offsetof(Batch, columns) + desc->natts * sizeof(Column));
+	Batch *batch = batch_create_view(desc, capacity);
 
-	batch->capacity = capacity;
-	batch->nrows = 0;
 	batch->words = palloc(capacity * sizeof(uint64));
-	batch->ncolumns = desc->natts;
 	for (int c = 0; c < desc->natts; c++)
 		column_init(&batch->columns[c], TupleDescAttr(desc, c), capacity);
 	return batch;
+}
+
+/* Show some adjacent rows of the batch.  The view keeps its own words. */
+void
+batch_view_rows(Batch *view, const Batch *batch, int first, int nrows)
+{
+	Assert(first + nrows <= batch->nrows && nrows <= view->capacity);
+	view->nrows = nrows;
+	view->weights = batch->weights ? batch->weights + first : NULL;
+	view->masks = batch->masks ? batch->masks + first : NULL;
+	for (int c = 0; c < view->ncolumns; c++)
+	{
+		view->columns[c] = batch->columns[c];
+		if (batch->columns[c].values == NULL)
+			continue;
+		view->columns[c].values += first;
+		view->columns[c].nulls += first;
+	}
 }
 
 void

@@ -7,7 +7,11 @@
 
 #include "access/tupdesc.h"
 
-#define MAX_BATCH_ROWS 512
+#define MAX_BATCH_ROWS 1024
+#define MAX_MEASURES 32
+
+/* A weight that has overflowed: fine for min() or DISTINCT, an error for a count or sum. */
+#define WEIGHT_OVERFLOW PG_INT64_MAX
 
 /* A row's position in a batch. */
 typedef uint16 RowIndex;
@@ -27,6 +31,14 @@ typedef struct Batch
 	int capacity;
 	int nrows;
 	uint64 *words; /* each row's sort word; see key.h */
+
+	/*
+	 * Both NULL unless some row stands for several; see Measures in source.h.  A
+	 * measure that is not in a row's mask still has some real row's values there.
+	 */
+	int64 *weights;
+	uint32 *masks;
+
 	int ncolumns;
 	Column columns[FLEXIBLE_ARRAY_MEMBER];
 } Batch;
@@ -39,6 +51,8 @@ typedef struct Selection
 } Selection;
 
 extern Batch *batch_create(TupleDesc desc, int capacity);
+extern Batch *batch_create_view(TupleDesc desc, int capacity);
+extern void batch_view_rows(Batch *view, const Batch *batch, int first, int nrows);
 extern void batch_clear(Batch *batch);
 extern void column_init(Column *column, Form_pg_attribute attribute, int capacity);
 extern void column_clear(Column *column, int capacity);

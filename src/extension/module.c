@@ -27,6 +27,7 @@ _PG_init(void)
 
 	aggregate_hook_install();
 	planner_hooks_install();
+	join_hooks_install();
 	definition_hooks_install();
 	preload_hook_install();
 }

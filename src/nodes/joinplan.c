@@ -15,6 +15,7 @@ typedef enum PrivateItem
 	ITEM_OUTER_KEY_COLUMNS,
 	ITEM_INNER_KEY_COLUMNS,
 	ITEM_LEFT_INPUTS,
+	ITEM_NULL_RULES,
 	ITEM_GIVEN_KEYS,
 	ITEM_GIVEN_VALUES
 } PrivateItem;
@@ -41,10 +42,10 @@ join_plan_store(const JoinPlan *plan, CustomScan *scan)
 
 	scan->methods = plan->is_mapjoin ? &mapjoin_methods : &skewjoin_methods;
 	scan->custom_exprs = list_make3(plan->conditions, plan->filter, plan->computed);
-	scan->custom_private = list_concat(list_make4(numbers, plan->key_columns[INPUT_OUTER],
-												  plan->key_columns[INPUT_INNER],
-												  plan->left_inputs),
-									   list_make2(plan->given_keys, plan->given_values));
+	scan->custom_private =
+		list_concat(list_make4(numbers, plan->key_columns[INPUT_OUTER],
+							   plan->key_columns[INPUT_INNER], plan->left_inputs),
+					list_make3(plan->null_rules, plan->given_keys, plan->given_values));
 }
 
 JoinPlan
@@ -67,6 +68,7 @@ join_plan_load(const CustomScan *scan)
 		.key_columns = {list_nth(items, ITEM_OUTER_KEY_COLUMNS),
 						list_nth(items, ITEM_INNER_KEY_COLUMNS)},
 		.left_inputs = list_nth(items, ITEM_LEFT_INPUTS),
+		.null_rules = list_nth(items, ITEM_NULL_RULES),
 		.filter = lsecond(scan->custom_exprs),
 		.computed = lthird(scan->custom_exprs),
 		.given_keys = list_nth(items, ITEM_GIVEN_KEYS),

@@ -12,6 +12,14 @@
 
 #include "nodes/extensible.h"
 
+/* What a NULL in a key means. */
+typedef enum NullRule
+{
+	NULLS_NEVER_MATCH,
+	NULLS_MATCH, /* IS NOT DISTINCT FROM */
+	NULLS_MATCH_ALL /* NOT IN: the only key of an anti join with no filter, whose inner input is held */
+} NullRule;
+
 /* As the query has them, whichever is held. */
 typedef enum JoinInput
 {
@@ -34,6 +42,7 @@ typedef struct JoinPlan
 	List *conditions;			   /* an OpExpr for each key */
 	List *key_columns[NUM_INPUTS]; /* integers: where each child returns it, from 0 */
 	List *left_inputs;			   /* integers: the JoinInput of its left argument */
+	List *null_rules;			   /* integers: its NullRule */
 	List *filter;				   /* the other conditions for a match */
 	List *computed;
 

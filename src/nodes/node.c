@@ -11,8 +11,11 @@
 #include "executor/executor.h"
 #include "miscadmin.h"
 
+#include "nodes/activity.h"
 #include "nodes/node.h"
 #include "settings.h"
+
+NodeActivity node_activity;
 
 static pg_noinline bool
 refill(JoinNode *node)
@@ -122,6 +125,7 @@ begin_join(CustomScanState *css, EState *estate, int eflags)
 
 	join_node_setup(node);
 	join_nodes_started++;
+	node_activity.started++;
 	if (join_node_is_plain(node))
 		css->ss.ps.ExecProcNode = exec_plain;
 }

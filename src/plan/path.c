@@ -95,6 +95,7 @@ make_path(const Split *split, const Claim *claim, const Inputs *inputs)
 
 		join->plan.conditions = lappend(join->plan.conditions, key->clause->clause);
 		join->plan.left_inputs = lappend_int(join->plan.left_inputs, key->left);
+		join->plan.null_rules = lappend_int(join->plan.null_rules, NULLS_NEVER_MATCH);
 		join->clauses = list_delete_ptr(join->clauses, key->clause);
 	}
 

@@ -15,11 +15,16 @@
 
 #include "nodes/joinplan.h"
 #include "hint/bind.h"
+#include "settings.h"
 
 /* One call of the planner. */
 typedef struct Planning
 {
 	MemoryContext context;
+	SkewjoinMode
+		mode;		/* for joins that no hint names: auto also where a hint mends the statement */
+	bool has_joins; /* or subqueries; otherwise the statement is left to stock */
+	bool changed;	/* from what stock would have planned */
 	List *targets;
 	List *conversions;	  /* see values.c */
 	dlist_head survivors; /* see force.c */
@@ -70,7 +75,15 @@ typedef struct JoinPathData
 } JoinPathData;
 
 /* hooks.c */
+extern Planning *current_planning; /* NULL while the planner's other hooks have nothing to do */
 extern void planner_hooks_install(void);
+
+/* statement.c */
+extern void statement_prepare(Planning *planning, Query *query, int *cursor_options);
+extern void statement_finish(Planning *planning, PlannedStmt *statement);
+
+/* joins.c */
+extern void join_hooks_install(void);
 
 /* definitions.c */
 extern void definition_hooks_install(void);

@@ -1,0 +1,48 @@
+/*
+ * decimal.h
+ *	  A numeric as a scaled integer inside its Datum.
+ *
+ * No pointer has its top bit set, so such a Datum can be told from an ordinary
+ * numeric, and each value that does not fit simply stays one.  The server must
+ * never see the inline form.
+ *
+ *	  1 | display scale, 5 bits | the value times 10^scale, 58 bits
+ */
+#ifndef SKEWJOIN_DECIMAL_H
+#define SKEWJOIN_DECIMAL_H
+
+#define DECIMAL_UNIT_BITS 58
+#define DECIMAL_MAX_SCALE 18
+#define DECIMAL_MAX_UNITS ((INT64CONST(1) << (DECIMAL_UNIT_BITS - 1)) - 1)
+
+static inline bool
+decimal_is_inline(Datum value)
+{
+	return (int64) value < 0;
+}
+
+static inline int
+decimal_scale(Datum value)
+{
+	return (int) (value >> DECIMAL_UNIT_BITS) & 31;
+}
+
+static inline int64
+decimal_units(Datum value)
+{
+	return (int64) (value << (64 - DECIMAL_UNIT_BITS)) >> (64 - DECIMAL_UNIT_BITS);
+}
+
+static inline Datum
+decimal_make(int64 units, int scale)
+{
+	Assert(units >= -DECIMAL_MAX_UNITS && units <= DECIMAL_MAX_UNITS && scale <= DECIMAL_MAX_SCALE);
+	return (Datum) (32 + scale) << DECIMAL_UNIT_BITS |
+		   ((Datum) units & (((Datum) 1 << DECIMAL_UNIT_BITS) - 1));
+}
+
+/* Both allocate in the current context; the first returns an ordinary numeric as it is. */
+extern Datum decimal_to_numeric(Datum value);
+extern Datum numeric_from_units(int128 units, int scale);
+
+#endif /* SKEWJOIN_DECIMAL_H */

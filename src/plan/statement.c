@@ -1,0 +1,74 @@
+/*
+ * statement.c
+ *	  What is done to a whole statement before the planner runs, and after.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/optimizer.h"
+
+#include "plan/planning.h"
+
+typedef struct Survey
+{
+	bool has_joins;
+	bool has_changing_limit;
+} Survey;
+
+static bool
+reads_outer_value(Node *node, void *context)
+{
+	if (node == NULL)
+		return false;
+	if (IsA(node, Var) || IsA(node, Aggref) || IsA(node, GroupingFunc) || IsA(node, SubLink))
+		return true;
+	return expression_tree_walker(node, reads_outer_value, context);
+}
+
+static bool
+may_change(Node *limit)
+{
+	return limit && (reads_outer_value(limit, NULL) || contain_volatile_functions(limit));
+}
+
+static bool
+survey_node(Node *node, void *context)
+{
+	Survey *survey = context;
+	Query *query = (Query *) node;
+
+	if (node == NULL)
+		return false;
+	if (IsA(node, JoinExpr) || IsA(node, SubLink) ||
+		(IsA(node, FromExpr) && list_length(((FromExpr *) node)->fromlist) > 1))
+		survey->has_joins = true;
+	if (!IsA(node, Query))
+		return expression_tree_walker(node, survey_node, survey);
+
+	survey->has_joins |= query->commandType == CMD_MERGE;
+	survey->has_changing_limit |= may_change(query->limitCount) || may_change(query->limitOffset);
+	return query_tree_walker(query, survey_node, survey, QTW_IGNORE_JOINALIASES);
+}
+
+void
+statement_prepare(Planning *planning, Query *query, int *cursor_options)
+{
+	Survey survey = {0};
+
+	survey_node((Node *) query, &survey);
+	planning->has_joins = survey.has_joins;
+
+	/* The workers of a rescanned Gather keep its first bound, and would return too few rows. */
+	if (survey.has_joins && survey.has_changing_limit && planning->mode != MODE_HINT)
+		*cursor_options &= ~CURSOR_OPT_PARALLEL_OK;
+}
+
+void
+statement_finish(Planning *planning, PlannedStmt *statement)
+{
+	ListCell *cell;
+
+	foreach(cell, planning->scans)
+		point_at_children(lfirst(cell));
+}
