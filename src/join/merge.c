@@ -224,7 +224,7 @@ start_job(Merge *merge)
 	{
 		merge->context = budget_context(join->budget.context, "merge");
 		merge->runs = (RunReader){.join = join, .context = merge->context};
-		merge->batches.scan = (BlockScan){.budget = &join->budget, .context = merge->context};
+		batch_reader_init(&merge->batches, &join->budget, merge->context);
 	}
 	caller = MemoryContextSwitchTo(merge->context);
 	state = plan_job(merge);

@@ -6,13 +6,7 @@
 #define SKEWJOIN_TASK_H
 
 #include "join/held.h"
-
-/* Every count'th row, starting with the index'th. */
-typedef struct Slice
-{
-	int index;
-	int count;
-} Slice;
+#include "store/reload.h"
 
 /* Join a slice of a partition's postponed rows with all its held rows. */
 typedef struct Task

@@ -1,6 +1,6 @@
 /*
  * budget.c
- *	  The accounting point for a join's memory.
+ *	  The accounting point for a node's memory.
  */
 #include "postgres.h"
 
@@ -14,7 +14,7 @@
 void
 budget_init(Budget *budget, Size limit)
 {
-	*budget = (Budget){.context = budget_context(CurrentMemoryContext, "join"), .limit = limit};
+	*budget = (Budget){.context = budget_context(CurrentMemoryContext, "node"), .limit = limit};
 }
 
 /*

@@ -45,7 +45,7 @@ spill_open(SpillFile *file, bool create)
 						  FileSetOpen(file->fileset, name, O_RDONLY);
 	if (file->file <= 0)
 		ereport(ERROR, errcode_for_file_access(),
-				errmsg("could not open temporary file \"%s\" of a parallel join: %m", name));
+				errmsg("could not open temporary file \"%s\" of a parallel query: %m", name));
 }
 
 /* Blocks can be read only after this. */
