@@ -25,7 +25,7 @@ SELECT verify($$SELECT /*+ skewjoin(s) */ count(*) FROM scaled s JOIN customers 
 
 -- Groups do not outlive a rescan.
 SELECT verify($$SELECT r.id, q.* FROM regions r, LATERAL (SELECT /*+ skewjoin(o) */ c.region, sum(amount)
-  FROM orders o JOIN customers c ON o.customer = c.id WHERE o.region = r.id GROUP BY 1) q$$);
+  FROM orders o JOIN customers c ON o.customer = c.id WHERE o.region = r.id GROUP BY 1) q$$, 'spill');
 
 -- These need every row.
 SELECT verify($$SELECT /*+ skewjoin(o) */ count(DISTINCT credit), sum(amount) FROM orders o JOIN customers c ON o.customer = c.id$$);

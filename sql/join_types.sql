@@ -30,7 +30,7 @@ SELECT verify($$SELECT /*+ skewjoin(o) */ o.id, r.name FROM orders o JOIN region
 
 -- A semi join to part of its left side.
 SELECT verify($$SELECT /*+ skewjoin(o) */ a.name, b.name FROM regions a, regions b
-  WHERE (a.id, b.id) IN (SELECT customer, region FROM orders o)$$);
+  WHERE (a.id, b.id) IN (SELECT customer, region FROM orders o)$$, 'rows');
 
 -- Placeholders below the join, and computed at it.
 SELECT verify($$SELECT r.name, q.* FROM regions r LEFT JOIN (
@@ -38,8 +38,8 @@ SELECT verify($$SELECT r.name, q.* FROM regions r LEFT JOIN (
   FROM orders o LEFT JOIN (SELECT *, 1 AS one FROM customers) c ON o.customer = c.id) q ON q.region = r.id$$);
 
 -- Empty inputs, and inputs with only NULL keys.
-SELECT verify($$SELECT /*+ skewjoin(o) */ o.id, c.id FROM (SELECT * FROM orders WHERE id < 0) o FULL JOIN customers c ON o.customer = c.id$$);
-SELECT verify($$SELECT /*+ mapjoin(c) */ o.id, c.id FROM orders o LEFT JOIN (SELECT * FROM customers WHERE id < 0) c ON o.customer = c.id$$);
+SELECT verify($$SELECT /*+ skewjoin(o) */ o.id, c.id FROM (SELECT * FROM orders WHERE id < 0) o FULL JOIN customers c ON o.customer = c.id$$, 'parallel');
+SELECT verify($$SELECT /*+ mapjoin(c) */ o.id, c.id FROM orders o LEFT JOIN (SELECT * FROM customers WHERE id < 0) c ON o.customer = c.id$$, 'parallel');
 SELECT verify($$SELECT /*+ skewjoin(o) */ o.id, c.name FROM orders o FULL JOIN customers c ON o.customer + nullif(o.id, o.id) = c.id$$);
 
 -- Whole rows and system columns.

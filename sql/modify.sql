@@ -36,4 +36,4 @@ FROM (VALUES ('split_orders'::regclass, 'UPDATE /*+ skewjoin(o) */ split_orders 
                                          FROM limits a, limits b WHERE o.customer = a.id AND o.amount = b.id'),
              ('orders', 'DELETE /*+ skewjoin(s) */ FROM small_orders s USING limits l WHERE s.customer = l.id')) s (target, sql);
 
-SELECT verify($$SELECT /*+ skewjoin(o) */ o.id, l.credit FROM orders o LEFT JOIN limits l ON o.customer = l.id FOR SHARE OF o$$);
+SELECT verify($$SELECT /*+ skewjoin(o) */ o.id, l.credit FROM orders o LEFT JOIN limits l ON o.customer = l.id FOR SHARE OF o$$, 'spill');

@@ -5,7 +5,7 @@
 CREATE TABLE steps AS SELECT * FROM (VALUES (1), (2), (2), (NULL), (0), (1)) s (n);
 
 -- A parameter in the held input, the streamed one, a key, the filter, and above the join.
-SELECT verify($$SELECT n, (SELECT /*+ mapjoin(c) */ sum(o.id + c.serial) FROM orders o JOIN customers c ON o.customer = c.id WHERE c.region = n) FROM steps$$);
+SELECT verify($$SELECT n, (SELECT /*+ mapjoin(c) */ sum(o.id + c.serial) FROM orders o JOIN customers c ON o.customer = c.id WHERE c.region = n) FROM steps$$, 'parallel');
 SELECT verify($$SELECT n, (SELECT /*+ skewjoin(o) */ sum(o.id + c.serial) FROM orders o JOIN customers c ON o.customer = c.id WHERE o.region = n) FROM steps$$);
 SELECT verify($$SELECT n, (SELECT /*+ skewjoin(o) */ sum(o.id + c.serial) FROM orders o JOIN customers c ON o.customer = c.id + n) FROM steps$$);
 SELECT verify($$SELECT n, (SELECT /*+ skewjoin(o) */ sum(o.id + c.serial) FROM orders o JOIN customers c ON o.customer = c.id AND o.region + c.region > n) FROM steps$$);
@@ -21,16 +21,16 @@ SELECT verify($$SELECT n, (SELECT /*+ mapjoin(c) */ count(*) FROM customers c
 SELECT verify($$SELECT n, (SELECT /*+ skewjoin(g) */ sum(g.total) FROM customers c
   JOIN (SELECT customer, count(*) AS total FROM orders WHERE region = n GROUP BY 1) g ON g.customer = c.id) FROM steps$$);
 SELECT verify($$SELECT n, (SELECT /*+ skewjoin(o) */ count(*) FROM split_orders o JOIN customers c ON o.region = c.serial
-  WHERE o.customer = n * 1011) FROM steps$$);
+  WHERE o.customer = n * 1011) FROM steps$$, 'parallel');
 
 -- Stopping early, lateral references and recursion.  The limit never exceeds its
 -- first value, because a rescanned Gather leaves that one in force for its workers.
-SELECT verify($$SELECT n, (SELECT count(*) FROM (SELECT /*+ skewjoin(o) */ c.name FROM orders o JOIN customers c ON o.customer = c.id LIMIT least(7000, 7000 / nullif(n, 0))) q) FROM steps$$);
+SELECT verify($$SELECT n, (SELECT count(*) FROM (SELECT /*+ skewjoin(o) */ c.name FROM orders o JOIN customers c ON o.customer = c.id LIMIT least(7000, 7000 / nullif(n, 0))) q) FROM steps$$, 'spill');
 SELECT verify($$SELECT s.n, q.* FROM steps s LEFT JOIN LATERAL (
   SELECT /*+ skewjoin(o) */ o.id, coalesce(s.n, 9) + c.credit FROM orders o JOIN customers c ON o.customer = c.id
-  WHERE o.amount = s.n OFFSET 0) q ON true$$);
+  WHERE o.amount = s.n OFFSET 0) q ON true$$, 'rows');
 SELECT verify($$WITH RECURSIVE r (id, depth) AS (SELECT 41, 0 UNION ALL
-  SELECT /*+ skewjoin(o) */ o.customer, depth + 1 FROM r JOIN orders o ON o.id = r.id WHERE depth < 5) SELECT * FROM r$$);
+  SELECT /*+ skewjoin(o) */ o.customer, depth + 1 FROM r JOIN orders o ON o.id = r.id WHERE depth < 5) SELECT * FROM r$$, 'rows');
 
 -- A cursor is shut down after every fetch, and must go on.
 CREATE FUNCTION fetched(query text) RETURNS SETOF text LANGUAGE plpgsql SET work_mem = '64kB' AS $$

@@ -17,22 +17,22 @@ SELECT verify($$SELECT /*+ mapjoin(m) */ m.*, c.name FROM mixed m JOIN customers
 
 -- Conditions: simple ones, others, and an order that matters.
 SELECT verify($$SELECT /*+ skewjoin(m) */ m.small, m.big FROM mixed m JOIN customers c ON m.customer = c.id
-  WHERE big % 7 = 1 AND length(wide) > 100 AND flag$$);
+  WHERE big % 7 = 1 AND length(wide) > 100 AND flag$$, 'parallel');
 SELECT verify($$SELECT /*+ skewjoin(m) */ m.note FROM mixed m JOIN customers c ON m.customer = c.id
-  WHERE (toasted IS NOT NULL OR added IS NULL) AND small NOT IN (SELECT id FROM regions WHERE id > 0)$$);
+  WHERE (toasted IS NOT NULL OR added IS NULL) AND small NOT IN (SELECT id FROM regions WHERE id > 0)$$, 'spill');
 SELECT verify($$SELECT /*+ skewjoin(o) */ o.id FROM orders o JOIN customers c ON o.customer = c.id WHERE o.amount <> 0 AND 100 / o.amount > 3$$);
 SELECT verify($$SELECT /*+ skewjoin(o) */ o.id FROM orders o JOIN customers c ON o.customer = c.id WHERE o.ctid < '(3,0)' OR o IS NOT NULL$$);
 
 SELECT verify($$SELECT /*+ skewjoin(m) */ m.small FROM mixed m JOIN customers c ON m.customer = c.id
-  WHERE big IS NOT NULL AND added + 1 IS NULL AND ROW(flag, big) IS NOT NULL$$);
+  WHERE big IS NOT NULL AND added + 1 IS NULL AND ROW(flag, big) IS NOT NULL$$, 'parallel');
 
 -- A part with no column: stable, a parameter that changes, and never reached.
 SELECT verify($$SELECT /*+ skewjoin(m) */ m.small FROM mixed m JOIN customers c ON m.customer = c.id
-  WHERE now() + span < now() + interval '10 min' AND small > length(current_setting('block_size')) * 50$$);
+  WHERE now() + span < now() + interval '10 min' AND small > length(current_setting('block_size')) * 50$$, 'parallel');
 SELECT verify($$SELECT r.name, (SELECT /*+ skewjoin(o) */ sum(o.amount * r.id) FROM orders o JOIN customers c ON o.customer = c.id
   WHERE o.id > length(r.name || '!') * 100 AND o.amount > (SELECT max(id) FROM regions)) FROM regions r$$);
 SELECT verify($$SELECT /*+ skewjoin(o) */ o.id FROM orders o JOIN customers c ON o.customer = c.id
-  WHERE o.amount < 0 AND o.id > 1 / (SELECT min(id) FROM regions)$$);
+  WHERE o.amount < 0 AND o.id > 1 / (SELECT min(id) FROM regions)$$, 'parallel');
 
 -- A domain's check runs for every row.
 CREATE SEQUENCE checks;

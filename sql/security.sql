@@ -42,8 +42,8 @@ SELECT disclosed('SELECT * FROM masked');
 RESET skewjoin.hints;
 
 -- No key or condition sees a hidden row, where it would divide by zero.
-SELECT verify($$SELECT /*+ skewjoin(g) */ g.id FROM guarded g JOIN customers c ON g.id / g.divisor = c.id WHERE 1 / g.divisor = 1$$);
-SELECT verify($$SELECT /*+ skewjoin(b) */ b.id FROM barrier b JOIN customers c ON b.id / b.divisor = c.id WHERE 1 / b.divisor = 1$$);
+SELECT verify($$SELECT /*+ skewjoin(g) */ g.id FROM guarded g JOIN customers c ON g.id / g.divisor = c.id WHERE 1 / g.divisor = 1$$, 'parallel');
+SELECT verify($$SELECT /*+ skewjoin(b) */ b.id FROM barrier b JOIN customers c ON b.id / b.divisor = c.id WHERE 1 / b.divisor = 1$$, 'parallel');
 
 -- The functions have the caller's rights.
 \set VERBOSITY terse

@@ -22,9 +22,23 @@ CREATE FUNCTION shape(query text) RETURNS text LANGUAGE sql AS $$
   FROM nodes_of(plan_of(query, 'VERBOSE')) node
 $$;
 
+-- The query's rows as a client gets them, with nothing planned above it.
 CREATE FUNCTION rows_of(query text) RETURNS SETOF text LANGUAGE plpgsql AS $$
+DECLARE
+  result record;
 BEGIN
-  RETURN QUERY EXECUTE format('SELECT result::text FROM (%s) result', query);
+  FOR result IN EXECUTE query LOOP
+    RETURN NEXT result::text;
+  END LOOP;
+END $$;
+
+-- That loop is a cursor, which is never parallel.  This needs a row type, and so a wrapper.
+CREATE FUNCTION wrapped(query text) RETURNS text LANGUAGE sql
+RETURN format('SELECT result::text FROM (%s) result', query);
+
+CREATE FUNCTION wrapped_rows_of(query text) RETURNS SETOF text LANGUAGE plpgsql AS $$
+BEGIN
+  RETURN QUERY EXECUTE wrapped(query);
 END $$;
 
 CREATE FUNCTION sorted_rows(query text) RETURNS text[] LANGUAGE sql AS $$
@@ -42,21 +56,36 @@ SET parallel_setup_cost = 0 SET parallel_tuple_cost = 0 SET min_parallel_table_s
 SET hash_mem_multiplier = 1 SET work_mem = '4MB' AS $$
 BEGIN
   PERFORM set_config('work_mem', memory, true);
-  RETURN sorted_rows(query);
+  RETURN ARRAY(SELECT r FROM wrapped_rows_of(query) r ORDER BY r COLLATE "C");
 END $$;
+
+-- Whether a node of ours writes to disk in spilled_rows().
+CREATE FUNCTION does_spill(query text) RETURNS bool LANGUAGE sql SET work_mem = '64kB' SET hash_mem_multiplier = 1
+RETURN plan_of(query, 'ANALYZE, TIMING OFF') @? 'strict $.** ? (exists(@."Custom Plan Provider") && @."Disk Usage" > 0)';
+
+-- Whether workers run a node of ours in parallel_rows().
+CREATE FUNCTION does_go_parallel(query text) RETURNS bool LANGUAGE sql
+SET parallel_setup_cost = 0 SET parallel_tuple_cost = 0 SET min_parallel_table_scan_size = 0
+SET hash_mem_multiplier = 1 SET work_mem = '4MB'
+RETURN plan_of(wrapped(query), 'ANALYZE, TIMING OFF') @? 'strict $.** ? (@."Workers Launched" > 0).**."Custom Plan Provider"';
 
 CREATE FUNCTION hinted_shape(query text) RETURNS text LANGUAGE sql SET skewjoin.mode = hint
 RETURN shape(query);
 
--- Fail unless the query gives stock's rows in memory, spilled and in parallel.
-CREATE FUNCTION verify(query text) RETURNS text LANGUAGE plpgsql AS $$
+-- Fail unless the query gives stock's rows in memory, spilled and in parallel,
+-- and those runs really spill and go parallel.  Where the data or the query
+-- rules that out, the caller demands less: 'spill', 'parallel' or just 'rows'.
+CREATE FUNCTION verify(query text, demand text DEFAULT 'spill, parallel') RETURNS text LANGUAGE plpgsql AS $$
 DECLARE
   expected text[] := stock_rows(query);
 BEGIN
+  ASSERT demand IN ('spill, parallel', 'spill', 'parallel', 'rows'), 'unknown demand';
   ASSERT sorted_rows(query) = expected, 'wrong rows';
   ASSERT spilled_rows(query) = expected, 'wrong rows when spilled';
   ASSERT parallel_rows(query, '4MB') = expected, 'wrong rows in parallel';
   ASSERT parallel_rows(query, '64kB') = expected, 'wrong rows when spilled in parallel';
+  ASSERT demand !~ 'spill' OR does_spill(query), 'nothing spilled';
+  ASSERT demand !~ 'parallel' OR does_go_parallel(query), 'nothing went parallel';
   RETURN format('%s rows: %s', cardinality(expected), hinted_shape(query));
 END $$;
 

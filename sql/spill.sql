@@ -27,7 +27,7 @@ FROM unnest('{INNER, LEFT, FULL}'::text[]) type;
 -- Single rows that are larger than the limit.
 SELECT verify($$SELECT /*+ skewjoin(a) */ a.id, b.id, hashtext(a.big), hashtext(b.big)
   FROM (SELECT id, id % 5 AS k, repeat(id::text, 90000) AS big FROM orders WHERE id <= 9 OFFSET 0) a
-  FULL JOIN (SELECT id, id % 3 + 3 AS k, repeat(id::text, 70000) AS big FROM orders WHERE id <= 7 OFFSET 0) b USING (k)$$);
+  FULL JOIN (SELECT id, id % 3 + 3 AS k, repeat(id::text, 70000) AS big FROM orders WHERE id <= 7 OFFSET 0) b USING (k)$$, 'spill');
 
 -- The node really spills, and keeps within the limit.
 SET skewjoin.mode = hint;
