@@ -15,6 +15,8 @@
 #define DECIMAL_MAX_SCALE 18
 #define DECIMAL_MAX_UNITS ((INT64CONST(1) << (DECIMAL_UNIT_BITS - 1)) - 1)
 
+extern const int64 decimal_powers[DECIMAL_MAX_SCALE + 1]; /* of ten */
+
 static inline bool
 decimal_is_inline(Datum value)
 {
