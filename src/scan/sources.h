@@ -1,0 +1,56 @@
+/*
+ * sources.h
+ *	  The kinds of source among which scan.c chooses, and what they share.
+ */
+#ifndef SKEWJOIN_SOURCES_H
+#define SKEWJOIN_SOURCES_H
+
+#include "scan/scan.h"
+
+/* What one row takes in one column's arrays. */
+#define COLUMN_BYTES_PER_ROW (sizeof(Datum) + sizeof(bool))
+
+/* A key filter, and the columns of some source that are its keys. */
+typedef struct OfferedFilter
+{
+	KeyFilter *filter;
+	int columns[FLEXIBLE_ARRAY_MEMBER];
+} OfferedFilter;
+
+typedef BatchSource *(*SourceOpener)(PlanState *node, const SourceRequest *request);
+
+/* Bring the selected rows to the front of "to", which may be the same column. */
+static inline void
+column_gather_rows(Column *to, const Column *from, Selection rows)
+{
+	const Column source = *from;
+	const Column target = *to;
+
+	for (int i = 0; i < rows.nrows; i++)
+		target.values[i] = source.values[rows.rows[i]];
+	if (!source.has_nulls)
+		return;
+	for (int i = 0; i < rows.nrows; i++)
+		target.nulls[i] = source.nulls[rows.rows[i]];
+	to->has_nulls = true;
+}
+
+/* request.c */
+extern int request_capacity(const SourceRequest *request, Size bytes_per_row);
+extern SourceRequest request_copy(const SourceRequest *request);
+extern Bitmapset *add_columns_read(Bitmapset *columns, Node *expression);
+extern bool remember_filter(List **filters, KeyFilter *filter, const int *columns,
+							MemoryContext context);
+
+/* rows.c */
+extern BatchSource *row_source_open(PlanState *node, const SourceRequest *request);
+
+/* append.c */
+extern BatchSource *append_source_open(AppendState *node, SourceOpener open_child,
+									   const SourceRequest *request);
+
+/* heap.c */
+extern bool heap_source_can_read(PlanState *node);
+extern BatchSource *heap_source_open(ScanState *node, const SourceRequest *request);
+
+#endif /* SKEWJOIN_SOURCES_H */
