@@ -16,7 +16,8 @@
 typedef enum HintKind
 {
 	HINT_SKEWJOIN,
-	HINT_MAPJOIN
+	HINT_MAPJOIN,
+	HINT_NO_SKEWJOIN
 } HintKind;
 
 /* A hint meets many joins.  Of its problems, the one latest in this list is reported. */

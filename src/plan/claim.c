@@ -281,6 +281,22 @@ claim_for_mapjoin(const Planning *planning, const Split *split, Claim *claim)
 	}
 }
 
+/* Does no_skewjoin name a whole input of the join, or a table that one of its clauses reads? */
+bool
+split_is_left_to_stock(const Split *split)
+{
+	const Bitmapset *tags = split->planning->stock_tags;
+	ListCell *cell;
+
+	if (tags == NULL)
+		return false;
+	foreach(cell, split->clauses)
+		if (any_tagged(split->root, lfirst_node(RestrictInfo, cell)->clause_relids, tags))
+			return true;
+	return all_tagged(split->root, parent_relids(split->inputs[INPUT_OUTER]), tags) ||
+		   all_tagged(split->root, parent_relids(split->inputs[INPUT_INNER]), tags);
+}
+
 /* Tell the claim's hints why they may come to nothing. */
 void
 claim_note_problem(const Claim *claim, ProblemKind kind, const char *remedy, const char *cause)

@@ -26,6 +26,7 @@ typedef struct Planning
 	bool has_joins; /* or subqueries; otherwise the statement is left to stock */
 	bool changed;	/* from what stock would have planned */
 	List *targets;
+	Bitmapset *stock_tags; /* of the entries that no_skewjoin names */
 	List *conversions;	  /* see values.c */
 	dlist_head survivors; /* see force.c */
 	List *scans;		  /* every CustomScan made; see create.c */
@@ -101,6 +102,7 @@ extern bool rel_has_target(const Planning *planning, const PlannerInfo *root,
 						   const RelOptInfo *rel);
 extern void claim_note_problem(const Claim *claim, ProblemKind kind, const char *remedy,
 							   const char *cause);
+extern bool split_is_left_to_stock(const Split *split);
 extern bool claim_split(const Split *split, Claim *claim);
 
 /* values.c */
