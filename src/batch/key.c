@@ -1,11 +1,13 @@
 /*
  * key.c
- *	  Join keys: from key columns to sort words, and equality.
+ *	  Keys of joins and groups: from key columns to sort words, and equality.
  */
 #include "postgres.h"
 
 #include "access/detoast.h"
 #include "miscadmin.h"
+#include "port/pg_bitutils.h"
+#include "port/pg_bswap.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
@@ -15,6 +17,18 @@
 
 #define SALT_1 UINT64CONST(0xC2B2AE3D27D4EB4F)
 #define SALT_2 UINT64CONST(0xD6E8FEB86659FD93)
+#define SPACES UINT64CONST(0x2020202020202020)
+
+/* All of a word but WORD_AMBIGUOUS. */
+#define SHARED_BITS 63
+
+#ifdef WORDS_BIGENDIAN
+#define little_endian_32(x) pg_bswap32(x)
+#define little_endian_64(x) pg_bswap64(x)
+#else
+#define little_endian_32(x) (x)
+#define little_endian_64(x) (x)
+#endif
 
 /* Recognize the equality functions that need no function call. */
 static KeyKind
@@ -92,6 +106,40 @@ key_init(Key *key)
 	}
 }
 
+/* The bits that all the key's values would take, or as many as a word can spare. */
+static int
+share_wanted(const Key *key)
+{
+	if (key->kind == KEY_INTEGER)
+		return key->bits + 1;
+	return key->kind == KEY_BYTES || key->kind == KEY_PADDED ? SHARED_BITS : 0;
+}
+
+/* Narrow keys get what they want, and the others equal parts of the rest. */
+static void
+share_out_bits(Key *keys, int nkeys)
+{
+	int fair = SHARED_BITS / Max(nkeys, 1);
+	int rest = SHARED_BITS;
+	int nwide = nkeys;
+	int shift = 1;
+
+	for (int k = 0; k < nkeys; k++)
+		if (share_wanted(&keys[k]) <= fair)
+		{
+			rest -= share_wanted(&keys[k]);
+			nwide--;
+		}
+	for (int k = nkeys - 1; k >= 0; k--)
+	{
+		int wanted = share_wanted(&keys[k]);
+
+		keys[k].share = wanted <= fair ? wanted : rest / nwide;
+		keys[k].shift = keys[k].share > 0 ? shift : 0;
+		shift += keys[k].share;
+	}
+}
+
 void
 keys_init(Keys *keys, Key *array, int nkeys, MemoryContext scratch)
 {
@@ -107,9 +155,10 @@ keys_init(Keys *keys, Key *array, int nkeys, MemoryContext scratch)
 		if (OidIsValid(array[k].opno))
 			key_init(&array[k]);
 		bits += array[k].bits;
-		if (array[k].kind != KEY_INTEGER || bits > 64)
+		if (array[k].kind != KEY_INTEGER || array[k].nulls_match || bits > 64)
 			keys->exact = false;
 	}
+	share_out_bits(array, nkeys);
 }
 
 static inline void
@@ -139,6 +188,22 @@ detoast(const Keys *keys, struct varlena *value)
 	return value;
 }
 
+/* The length without trailing spaces, of which a char(n) often has many. */
+static inline Size
+unpadded_length(const char *data, Size length)
+{
+	for (; length >= 8; length -= 8)
+	{
+		uint64 other = little_endian_64(load_uint64(data + length - 8)) ^ SPACES;
+
+		if (other != 0)
+			return length - 7 + pg_leftmost_one_pos64(other) / BITS_PER_BYTE;
+	}
+	while (length > 0 && data[length - 1] == ' ')
+		length--;
+	return length;
+}
+
 /* The bytes that decide a value's equality. */
 static pg_attribute_always_inline KeyImage
 key_image(const Keys *keys, KeyKind kind, Datum value, int length)
@@ -156,8 +221,8 @@ key_image(const Keys *keys, KeyKind kind, Datum value, int length)
 			varlena = detoast(keys, varlena);
 		image = (KeyImage){VARDATA(varlena), VARSIZE(varlena) - VARHDRSZ, 0};
 	}
-	while (kind == KEY_PADDED && image.length > 0 && image.data[image.length - 1] == ' ')
-		image.length--;
+	if (kind == KEY_PADDED)
+		image.length = unpadded_length(image.data, image.length);
 	return kind == KEY_NUMERIC ? numeric_image(image) : image;
 }
 
@@ -174,12 +239,12 @@ invoke(const Keys *keys, FunctionCallInfo call)
 	return call->isnull ? (Datum) 0 : result;
 }
 
-/* A bijection whose leading bits, and trailing ones, depend on all the input. */
+/* A bijection whose leading and trailing bits depend on all the input.  It may keep the last. */
 static inline uint64
-mix(uint64 value, uint64 multiplier)
+mix(uint64 value, uint64 multiplier, uint64 kept)
 {
 	value *= multiplier;
-	return value ^ (value >> 32);
+	return value ^ ((value >> 32) & ~kept);
 }
 
 static inline uint64
@@ -190,53 +255,132 @@ fold(uint64 a, uint64 b)
 	return (uint64) product ^ (uint64) (product >> 64);
 }
 
+/* Two integers that cover a string of 4 to 16 bytes, with no branch on its length. */
+static inline void
+cover_short(const char *data, Size length, uint64 *head, uint64 *tail)
+{
+	const char *last = data + length - 4;
+	Size step = length / 8 * 4;
+
+	*head = load_uint32(data) | (uint64) load_uint32(data + step) << 32;
+	*tail = load_uint32(last) | (uint64) load_uint32(last - step) << 32;
+}
+
+/* A string of under 8 bytes as an integer, with a one ahead of it that tells the length. */
+static inline uint64
+string_code(const char *data, Size length)
+{
+	const uint8 *bytes = (const uint8 *) data;
+	uint64 code = UINT64CONST(1) << (8 * length % 64);
+
+	if (length >= 4)
+		return code | little_endian_32(load_uint32(data)) |
+			   (uint64) little_endian_32(load_uint32(data + length - 4)) << (8 * (length - 4) % 64);
+	if (length > 0)
+		return code | bytes[0] | bytes[length / 2] << (8 * (length / 2)) |
+			   bytes[length - 1] << (8 * (length - 1));
+	return code;
+}
+
 /*
  * Sixteen bytes per multiplication, where hash_bytes_extended() takes twelve
  * per round of 18 steps.
  */
-static inline uint64
+static pg_attribute_always_inline uint64
 hash_image(KeyImage image, uint64 seed)
 {
 	const char *data = image.data;
 	const char *end = data + image.length;
 	uint64 state = (seed ^ SALT_2) + (image.length + ((uint64) image.tag << 32)) * GOLDEN;
-	uint64 a = 0;
+	uint64 a;
 	uint64 b = 0;
 
-	if (image.length >= 8)
+	if (image.length < 4)
+		a = string_code(data, image.length);
+	else if (image.length <= 16)
+		cover_short(data, image.length, &a, &b);
+	else
 	{
 		for (; end - data > 16; data += 16)
 			state += fold(load_uint64(data) ^ SALT_1, load_uint64(data + 8) ^ state);
-		a = load_uint64(image.length >= 16 ? end - 16 : data);
+		a = load_uint64(end - 16);
 		b = load_uint64(end - 8);
 	}
-	else if (image.length >= 4)
-	{
-		a = load_uint32(data);
-		b = load_uint32(end - 4);
-	}
-	else if (image.length > 0)
-		a = (uint8) data[0] | (uint8) data[image.length / 2] << 8 | (uint8) end[-1] << 16;
 	return state + fold(a ^ SALT_1, b ^ state);
 }
 
+/* In the loops below, a NULL leaves the word as it is.  No value that fits has the code zero. */
 static pg_attribute_always_inline void
-hash_images(const Keys *keys, KeyKind kind, Column column, Selection keyed, uint64 *words)
+hash_images(const Keys *keys, const Key *key, KeyKind kind, Column column, Selection keyed,
+			uint64 *words)
+{
+	const Size too_long = (key->share + 7) / 8;
+	const int shift = key->shift;
+
+	for (int i = 0; i < keyed.nrows; i++)
+	{
+		RowIndex row = keyed.rows[i];
+		uint64 word = words[row];
+		KeyImage image;
+
+		if (column.values[row] == (Datum) 0)
+			continue;
+		image = key_image(keys, kind, column.values[row], column.length);
+		if (image.length < 4 && image.length < too_long)
+			words[row] = word + (string_code(image.data, image.length) << shift);
+		else
+		{
+			uint64 hashed = hash_image(image, word) | WORD_AMBIGUOUS;
+			uint64 coded = word + (string_code(image.data, image.length) << shift);
+			uint64 fits = -(uint64) (image.length < too_long);
+
+			/* Lengths vary at random, so a branch would cost more than doing both. */
+			words[row] = (coded & fits) | (hashed & ~fits);
+		}
+		release_scratch(keys);
+	}
+}
+
+/* Integers are done for all rows, as that is cheaper than choosing. */
+static void
+hash_integers(const Key *key, Column column, int nrows, uint64 *words)
+{
+	const uint64 ncodes = UINT64CONST(1) << key->share;
+	const int shift = key->shift;
+
+	for (int i = 0; i < nrows; i++)
+	{
+		uint64 value = integer_value(column.values[i], column.length);
+		uint64 code = value + ncodes / 2;
+
+		if (column.has_nulls && column.nulls[i])
+			continue;
+		if (code - 1 < ncodes - 1)
+			words[i] += code << shift;
+		else
+			words[i] = (fold(words[i] ^ SALT_2, SALT_1) + fold(value, GOLDEN)) | WORD_AMBIGUOUS;
+	}
+}
+
+static void
+hash_by_function(const Keys *keys, FunctionCallInfo call, Column column, Selection keyed,
+				 uint64 *words)
 {
 	for (int i = 0; i < keyed.nrows; i++)
 	{
 		RowIndex row = keyed.rows[i];
 
-		words[row] = hash_image(key_image(keys, kind, column.values[row], column.length),
-								words[row]);
+		if (column.nulls[row])
+			continue;
+		call->args[0].value = column.values[row];
+		words[row] = (fold(words[row] ^ SALT_2, SALT_1) +
+					  ((uint64) DatumGetUInt32(invoke(keys, call)) << 1)) |
+					 WORD_AMBIGUOUS;
 		release_scratch(keys);
 	}
 }
 
-/*
- * Fold one key column into the words.  Integers are done for all rows, as that
- * is cheaper than choosing.
- */
+/* Fold one key column into the words. */
 static void
 hash_column(const Keys *keys, const Key *key, Side side, const Batch *batch, Selection keyed,
 			uint64 *words)
@@ -254,28 +398,20 @@ hash_column(const Keys *keys, const Key *key, Side side, const Batch *batch, Sel
 							   (integer_value(column.values[i], column.length) &
 								PG_UINT64_MAX >> (64 - bits));
 			else
-				for (int i = 0; i < nrows; i++)
-					words[i] = fold(words[i] ^ SALT_2, SALT_1) +
-							   integer_value(column.values[i], column.length);
+				hash_integers(key, column, nrows, words);
 			break;
 		case KEY_BYTES:
-			hash_images(keys, KEY_BYTES, column, keyed, words);
+			hash_images(keys, key, KEY_BYTES, column, keyed, words);
+			break;
+		case KEY_PADDED:
+			hash_images(keys, key, KEY_PADDED, column, keyed, words);
 			break;
 		case KEY_FIXED:
-		case KEY_PADDED:
 		case KEY_NUMERIC:
-			hash_images(keys, key->kind, column, keyed, words);
+			hash_images(keys, key, key->kind, column, keyed, words);
 			break;
 		case KEY_GENERIC:
-			for (int i = 0; i < keyed.nrows; i++)
-			{
-				RowIndex row = keyed.rows[i];
-
-				key->hash[side]->args[0].value = column.values[row];
-				words[row] = fold(words[row] ^ SALT_2, SALT_1) +
-							 DatumGetUInt32(invoke(keys, key->hash[side]));
-				release_scratch(keys);
-			}
+			hash_by_function(keys, key->hash[side], column, keyed, words);
 			break;
 	}
 }
@@ -303,8 +439,8 @@ separate_nulls(const bool *nulls, Selection *keyed, Selection *null_keyed)
 }
 
 /*
- * Compute the word of each row, and separate the rows that have a NULL key.
- * Those match nothing, since the operators are strict; their word is zero.
+ * Compute the word of each row, and separate the rows that match nothing: those
+ * with a NULL in a key that lacks nulls_match.  Their word is zero.
  */
 void
 keys_hash(const Keys *keys, Side side, const Batch *batch, uint64 *words, Selection *keyed,
@@ -312,6 +448,7 @@ keys_hash(const Keys *keys, Side side, const Batch *batch, uint64 *words, Select
 {
 	const Column *first = &batch->columns[keys->keys[0].column[side]];
 	const uint64 multiplier = keys->multiplier;
+	const uint64 kept = keys->exact ? 0 : WORD_AMBIGUOUS;
 	int nrows = batch->nrows;
 
 	selection_of_all(keyed, nrows);
@@ -320,7 +457,7 @@ keys_hash(const Keys *keys, Side side, const Batch *batch, uint64 *words, Select
 	{
 		const Column *column = &batch->columns[keys->keys[k].column[side]];
 
-		if (column->has_nulls)
+		if (column->has_nulls && !keys->keys[k].nulls_match)
 			separate_nulls(column->nulls, keyed, null_keyed);
 	}
 
@@ -329,7 +466,7 @@ keys_hash(const Keys *keys, Side side, const Batch *batch, uint64 *words, Select
 		const Column column = *first;
 
 		for (int i = 0; i < nrows; i++)
-			words[i] = mix(integer_value(column.values[i], column.length), multiplier);
+			words[i] = mix(integer_value(column.values[i], column.length), multiplier, 0);
 	}
 	else
 	{
@@ -337,44 +474,119 @@ keys_hash(const Keys *keys, Side side, const Batch *batch, uint64 *words, Select
 		for (int k = 0; k < keys->nkeys; k++)
 			hash_column(keys, &keys->keys[k], side, batch, *keyed, words);
 		for (int i = 0; i < nrows; i++)
-			words[i] = mix(words[i], multiplier);
+			words[i] = mix(words[i], multiplier, kept);
 	}
 
 	for (int i = 0; i < null_keyed->nrows; i++)
 		words[null_keyed->rows[i]] = 0;
 }
 
-/* Compare the keys of a streamed row and a held one, neither of them NULL. */
+static pg_attribute_always_inline bool
+images_equal(KeyImage a, KeyImage b)
+{
+	uint64 heads[2];
+	uint64 tails[2];
+
+	if (a.length != b.length || a.tag != b.tag)
+		return false;
+	if (a.length < 4 || a.length > 16)
+		return bytes_equal(a.data, b.data, a.length);
+	cover_short(a.data, a.length, &heads[0], &tails[0]);
+	cover_short(b.data, a.length, &heads[1], &tails[1]);
+	return ((heads[0] ^ heads[1]) | (tails[0] ^ tails[1])) == 0;
+}
+
+/* Compare one key of a streamed row and a held one. */
+static pg_attribute_always_inline bool
+key_equal(const Keys *keys, const Key *key, KeyKind kind, const Column *column, int row,
+		  const Field *field, const char *held)
+{
+	Datum value = column->values[row];
+	bool equal;
+
+	if (unlikely(column->nulls[row] | row_is_null(field, held)))
+		return column->nulls[row] && row_is_null(field, held);
+	if (kind == KEY_INTEGER)
+		return integer_value(value, column->length) ==
+			   integer_value(row_value(field, held), field->length);
+
+	if (kind == KEY_GENERIC)
+	{
+		key->equal->args[key->left != STREAMED].value = value;
+		key->equal->args[key->left != HELD].value = row_value(field, held);
+		equal = DatumGetBool(invoke(keys, key->equal));
+	}
+	else
+		equal = images_equal(key_image(keys, kind, value, column->length),
+							 key_image(keys, kind, row_value(field, held), field->length));
+	release_scratch(keys);
+	return equal;
+}
+
+/* Compare the keys of a streamed row and a held one that have the same word. */
 bool
 keys_equal(const Keys *keys, const Batch *streamed, int row, const RowLayout *held_layout,
 		   const char *held)
 {
-	bool equal = true;
+	if (keys_word_decides(keys, row_word(held)))
+		return true;
+	for (const Key *key = keys->keys; key < keys->keys + keys->nkeys; key++)
+		if (!key_equal(keys, key, key->kind, &streamed->columns[key->column[STREAMED]], row,
+					   held_layout->field_of_column[key->column[HELD]], held))
+			return false;
+	return true;
+}
 
-	for (const Key *key = keys->keys; equal && key < keys->keys + keys->nkeys; key++)
+static pg_attribute_always_inline bool
+compare_column(const Keys *keys, const Key *key, KeyKind kind, Column column, const RowIndex *rows,
+			   Field field, char *const *held, Selection pairs, bool *equal)
+{
+	bool all_equal = true;
+
+	for (int i = 0; i < pairs.nrows; i++)
 	{
-		const Column *column = &streamed->columns[key->column[STREAMED]];
-		const Field *field = held_layout->field_of_column[key->column[HELD]];
-		Datum streamed_value = column->values[row];
-		Datum held_value = row_value(field, held);
+		int pair = pairs.rows[i];
+
+		if (unlikely(!key_equal(keys, key, kind, &column, rows[pair], &field, held[pair])))
+			all_equal = equal[pair] = false;
+	}
+	return all_equal;
+}
+
+/*
+ * The same for up to MAX_BATCH_ROWS pairs (rows[i], held[i]), a column at a time.
+ * Sets equal[i], and returns whether all are, which is by far the usual case.
+ */
+bool
+keys_compare_pairs(const Keys *keys, const Batch *streamed, const RowIndex *rows,
+				   const RowLayout *held_layout, char *const *held, int npairs, bool *equal)
+{
+	RowIndex ambiguous[MAX_BATCH_ROWS];
+	Selection pairs = {0, ambiguous};
+	bool all_equal = true;
+
+	Assert(npairs <= MAX_BATCH_ROWS);
+	memset(equal, true, npairs);
+	for (int i = 0; !keys->exact && i < npairs; i++)
+	{
+		ambiguous[pairs.nrows] = i;
+		pairs.nrows += (int) (row_word(held[i]) & WORD_AMBIGUOUS);
+	}
+
+	for (const Key *key = keys->keys; pairs.nrows > 0 && key < keys->keys + keys->nkeys; key++)
+	{
+		const Column column = streamed->columns[key->column[STREAMED]];
+		const Field field = *held_layout->field_of_column[key->column[HELD]];
 
 		if (key->kind == KEY_INTEGER)
-			equal = integer_value(streamed_value, column->length) ==
-					integer_value(held_value, field->length);
-		else if (key->kind == KEY_GENERIC)
-		{
-			key->equal->args[key->left != STREAMED].value = streamed_value;
-			key->equal->args[key->left != HELD].value = held_value;
-			equal = DatumGetBool(invoke(keys, key->equal));
-		}
+			all_equal &= compare_column(keys, key, KEY_INTEGER, column, rows, field, held, pairs,
+										equal);
+		else if (key->kind == KEY_BYTES)
+			all_equal &= compare_column(keys, key, KEY_BYTES, column, rows, field, held, pairs,
+										equal);
 		else
-		{
-			KeyImage a = key_image(keys, key->kind, streamed_value, column->length);
-			KeyImage b = key_image(keys, key->kind, held_value, field->length);
-
-			equal = a.length == b.length && a.tag == b.tag && bytes_equal(a.data, b.data, a.length);
-		}
+			all_equal &= compare_column(keys, key, key->kind, column, rows, field, held, pairs,
+										equal);
 	}
-	release_scratch(keys);
-	return equal;
+	return all_equal;
 }

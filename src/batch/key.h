@@ -1,11 +1,16 @@
 /*
  * key.h
- *	  Join keys: from key columns to sort words, and equality.
+ *	  Keys of joins and groups: from key columns to sort words, and equality.
  *
  * A row's word is a 64-bit hash of all its key columns.  Rows are partitioned
  * and sorted by word, which needs no collation and spreads any keys evenly.
  * If the keys are integers that fit in 64 bits together, the hash is a
  * bijection: the keys are "exact", and need not be stored or compared.
+ *
+ * Other keys are stored, but seldom compared either.  Each has a share of the
+ * word's bits.  Where every value of a row fits in its share, as NULL, small
+ * integers and short strings do, the word is again one to one.  Its last bit
+ * tells whether that is so.
  */
 #ifndef SKEWJOIN_KEY_H
 #define SKEWJOIN_KEY_H
@@ -17,6 +22,9 @@
 /* 2^64 times the fractions of the golden and silver ratios, which spread integers most evenly. */
 #define GOLDEN UINT64CONST(0x9E3779B97F4A7C15)
 #define SILVER UINT64CONST(0x6A09E667F3BCC909)
+
+/* Unless the keys are exact, this bit is set in a word that several keys may have. */
+#define WORD_AMBIGUOUS UINT64CONST(1)
 
 /* The held side is read first and kept; the streamed side passes by it. */
 typedef enum Side
@@ -42,14 +50,19 @@ typedef struct Key
 	int column[NUM_SIDES];
 	Oid opno;
 	Oid collation;
-	Node *call; /* optional; tells a polymorphic function its types */
-	Side left;	/* the side that gives the operator's left argument */
+	Node *call;		  /* optional; tells a polymorphic function its types */
+	Side left;		  /* the side that gives the operator's left argument */
+	bool nulls_match; /* as in GROUP BY and IS NOT DISTINCT FROM */
 
 	/* Set by keys_init(), or by the caller if there is no operator. */
 	KeyKind kind;
 	int bits; /* KEY_INTEGER: of the wider side */
 	FunctionCallInfo hash[NUM_SIDES];
 	FunctionCallInfo equal;
+
+	/* Set by keys_init() unless the keys are exact: the key's share of a word. */
+	int share;
+	int shift;
 } Key;
 
 typedef struct Keys
@@ -66,6 +79,16 @@ extern void keys_hash(const Keys *keys, Side side, const Batch *batch, uint64 *w
 					  Selection *keyed, Selection *null_keyed);
 extern bool keys_equal(const Keys *keys, const Batch *streamed, int row,
 					   const RowLayout *held_layout, const char *held);
+extern bool keys_compare_pairs(const Keys *keys, const Batch *streamed, const RowIndex *rows,
+							   const RowLayout *held_layout, char *const *held, int npairs,
+							   bool *equal);
+
+/* Do all rows with this word have equal keys? */
+static inline bool
+keys_word_decides(const Keys *keys, uint64 word)
+{
+	return keys->exact || !(word & WORD_AMBIGUOUS);
+}
 
 /* The "bits" bits of a word that follow its first "skip". */
 static inline uint64
