@@ -26,7 +26,7 @@ SELECT verify($$SELECT /*+ skewjoin(o) */ o.id, c.serial FROM orders o LEFT JOIN
 
 -- The planner may join a semi join's inner key to a third table.
 SELECT verify($$SELECT /*+ skewjoin(o) */ o.id, r.name FROM orders o JOIN regions r ON r.id = o.customer
-  WHERE o.customer IN (SELECT id FROM customers)$$);
+  WHERE o.customer IN (SELECT id FROM customers)$$, 'parallel');
 
 -- A semi join to part of its left side.
 SELECT verify($$SELECT /*+ skewjoin(o) */ a.name, b.name FROM regions a, regions b

@@ -26,9 +26,10 @@
 
 /* 18 counts a path's disabled nodes apart from its cost. */
 #if PG_VERSION_NUM >= 180000
-#define inherit_disabled_nodes(path, input) ((path)->disabled_nodes += (input)->disabled_nodes)
+#define copy_disabled_nodes(path, a, b)                                                            \
+	((path)->disabled_nodes = (a)->disabled_nodes + (b)->disabled_nodes)
 #else
-#define inherit_disabled_nodes(path, input) ((void) 0)
+#define copy_disabled_nodes(path, a, b) ((void) 0)
 #endif
 
 /* From 18, a statement's location no longer covers the comments ahead of it. */
@@ -44,11 +45,6 @@
 
 /* Before 17, the join hook is not called for a join with a pseudoconstant clause. */
 #define JOIN_HOOK_SEES_PSEUDOCONSTANTS (PG_VERSION_NUM >= 170000)
-#if JOIN_HOOK_SEES_PSEUDOCONSTANTS
-#define set_custom_restrictinfo(path, clauses) ((path)->custom_restrictinfo = (clauses))
-#else
-#define set_custom_restrictinfo(path, clauses) ((void) 0)
-#endif
 
 /* 16 moved permissions out of the range table, keeping the field names. */
 #if PG_VERSION_NUM >= 160000

@@ -24,6 +24,7 @@ _PG_init(void)
 	RegisterCustomScanMethods(&skewjoin_methods);
 	RegisterCustomScanMethods(&mapjoin_methods);
 	RegisterCustomScanMethods(&topk_methods);
+	RegisterCustomScanMethods(&feed_methods);
 
 	aggregate_hook_install();
 	planner_hooks_install();

@@ -4,76 +4,90 @@
  *
  * Plans are copied and sent to workers as text, so everything must be a Node.
  * Expressions go in custom_exprs, where the planner fixes their references.
+ * One function lists the fields, for storing and for loading.
  */
 #include "postgres.h"
 
 #include "nodes/joinplan.h"
 
-typedef enum PrivateItem
+/* A list that fields are added to, or taken from in the same order. */
+typedef struct Carrier
 {
-	ITEM_NUMBERS,
-	ITEM_OUTER_KEY_COLUMNS,
-	ITEM_INNER_KEY_COLUMNS,
-	ITEM_LEFT_INPUTS,
-	ITEM_NULL_RULES,
-	ITEM_GIVEN_KEYS,
-	ITEM_GIVEN_VALUES
-} PrivateItem;
+	List *items;
+	int position; /* or -1 when storing */
+} Carrier;
 
-typedef enum PrivateNumber
+static void
+carry_list(Carrier *carrier, List **field)
 {
-	NUMBER_TYPE,
-	NUMBER_HELD,
-	NUMBER_SKEWED,
-	NUMBER_HELD_KILOBYTES,
-	NUMBER_OUTER_PARTIAL,
-	NUMBER_INNER_PARTIAL,
-	NUMBER_OUTER_COLUMNS,
-	NUMBER_INNER_COLUMNS
-} PrivateNumber;
+	if (carrier->position < 0)
+		carrier->items = lappend(carrier->items, *field);
+	else
+		*field = list_nth(carrier->items, carrier->position++);
+}
+
+static int
+carried_number(Carrier *carrier, int value)
+{
+	if (carrier->position >= 0)
+		return list_nth_int(carrier->items, carrier->position++);
+	carrier->items = lappend_int(carrier->items, value);
+	return value;
+}
+
+#define carry_number(carrier, field) (*(field) = carried_number(carrier, *(field)))
+
+static void
+carry_fields(JoinPlan *plan, Carrier *numbers, Carrier *lists, Carrier *expressions)
+{
+	carry_number(numbers, &plan->type);
+	carry_number(numbers, &plan->is_hinted);
+	carry_number(numbers, &plan->first_rows);
+	carry_number(numbers, &plan->keeps_order);
+	carry_number(numbers, &plan->held);
+	carry_number(numbers, &plan->skewed);
+	carry_number(numbers, &plan->held_kilobytes);
+	for (JoinInput i = INPUT_OUTER; i < NUM_INPUTS; i++)
+	{
+		carry_number(numbers, &plan->partial[i]);
+		carry_number(numbers, &plan->may_hold[i]);
+		carry_number(numbers, &plan->unique[i]);
+		carry_number(numbers, &plan->ncolumns[i]);
+		carry_list(lists, &plan->key_columns[i]);
+	}
+	carry_list(lists, &plan->left_inputs);
+	carry_list(lists, &plan->null_rules);
+	carry_list(lists, &plan->given_keys);
+	carry_list(lists, &plan->given_values);
+
+	carry_list(expressions, &plan->conditions);
+	carry_list(expressions, &plan->filter);
+	carry_list(expressions, &plan->computed);
+}
 
 void
-join_plan_store(const JoinPlan *plan, CustomScan *scan)
+join_plan_store(JoinPlan *plan, CustomScan *scan)
 {
-	List *numbers =
-		list_concat(list_make4_int(plan->type, plan->held, plan->skewed, plan->held_kilobytes),
-					list_make4_int(plan->partial[INPUT_OUTER], plan->partial[INPUT_INNER],
-								   plan->ncolumns[INPUT_OUTER], plan->ncolumns[INPUT_INNER]));
+	Carrier numbers = {NIL, -1};
+	Carrier lists = {NIL, -1};
+	Carrier expressions = {NIL, -1};
 
+	carry_fields(plan, &numbers, &lists, &expressions);
 	scan->methods = plan->is_mapjoin ? &mapjoin_methods : &skewjoin_methods;
-	scan->custom_exprs = list_make3(plan->conditions, plan->filter, plan->computed);
-	scan->custom_private =
-		list_concat(list_make4(numbers, plan->key_columns[INPUT_OUTER],
-							   plan->key_columns[INPUT_INNER], plan->left_inputs),
-					list_make3(plan->null_rules, plan->given_keys, plan->given_values));
+	scan->custom_private = list_make2(numbers.items, lists.items);
+	scan->custom_exprs = expressions.items;
 }
 
 JoinPlan
 join_plan_load(const CustomScan *scan)
 {
-	List *items = scan->custom_private;
-	List *numbers = list_nth(items, ITEM_NUMBERS);
+	JoinPlan plan = {.is_mapjoin = scan->methods == &mapjoin_methods};
+	Carrier numbers = {linitial(scan->custom_private), 0};
+	Carrier lists = {lsecond(scan->custom_private), 0};
+	Carrier expressions = {scan->custom_exprs, 0};
 
-	return (JoinPlan){
-		.type = list_nth_int(numbers, NUMBER_TYPE),
-		.is_mapjoin = scan->methods == &mapjoin_methods,
-		.held = list_nth_int(numbers, NUMBER_HELD),
-		.skewed = list_nth_int(numbers, NUMBER_SKEWED),
-		.partial = {list_nth_int(numbers, NUMBER_OUTER_PARTIAL),
-					list_nth_int(numbers, NUMBER_INNER_PARTIAL)},
-		.ncolumns = {list_nth_int(numbers, NUMBER_OUTER_COLUMNS),
-					 list_nth_int(numbers, NUMBER_INNER_COLUMNS)},
-		.held_kilobytes = list_nth_int(numbers, NUMBER_HELD_KILOBYTES),
-		.conditions = linitial(scan->custom_exprs),
-		.key_columns = {list_nth(items, ITEM_OUTER_KEY_COLUMNS),
-						list_nth(items, ITEM_INNER_KEY_COLUMNS)},
-		.left_inputs = list_nth(items, ITEM_LEFT_INPUTS),
-		.null_rules = list_nth(items, ITEM_NULL_RULES),
-		.filter = lsecond(scan->custom_exprs),
-		.computed = lthird(scan->custom_exprs),
-		.given_keys = list_nth(items, ITEM_GIVEN_KEYS),
-		.given_values = list_nth(items, ITEM_GIVEN_VALUES),
-	};
+	carry_fields(&plan, &numbers, &lists, &expressions);
+	return plan;
 }
 
 /* Does the result depend on whether each of this input's rows has matched? */

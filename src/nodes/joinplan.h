@@ -6,6 +6,9 @@
  * relation's columns, then any keys that are not plain columns.  For SkewJoin,
  * the skewed one is wrapped in a topk_agg.  The scan tuple is the outer
  * relation's columns, the inner's, and then those computed at this join.
+ *
+ * A third child, in custom_plans, is the stock join that the node starts with.
+ * Its outer input is a SkewFeed, and it returns both relations' columns.
  */
 #ifndef SKEWJOIN_JOINPLAN_H
 #define SKEWJOIN_JOINPLAN_H
@@ -33,9 +36,14 @@ typedef struct JoinPlan
 {
 	JoinType type; /* inner, left, full, semi or anti */
 	bool is_mapjoin;
-	JoinInput held;
+	bool is_hinted;
+	bool first_rows;  /* the plan above may want only some rows */
+	bool keeps_order; /* by never leaving the lookups */
+	JoinInput held;	  /* unless the rows turn out otherwise */
 	JoinInput skewed;
 	bool partial[NUM_INPUTS];
+	bool may_hold[NUM_INPUTS];
+	bool unique[NUM_INPUTS]; /* no row of the other input matches two of these */
 	int ncolumns[NUM_INPUTS];
 	int held_kilobytes; /* estimated */
 
@@ -53,8 +61,9 @@ typedef struct JoinPlan
 extern const CustomScanMethods skewjoin_methods;
 extern const CustomScanMethods mapjoin_methods;
 extern const CustomScanMethods topk_methods;
+extern const CustomScanMethods feed_methods;
 
-extern void join_plan_store(const JoinPlan *plan, CustomScan *scan);
+extern void join_plan_store(JoinPlan *plan, CustomScan *scan);
 extern JoinPlan join_plan_load(const CustomScan *scan);
 extern bool join_type_tracks_matches(JoinType type, JoinInput input);
 

@@ -2,9 +2,9 @@
  * cost.c
  *	  What the node costs, in the planner's units.
  *
- * The weights are calibrated so that the node is cheaper than a built-in hash
- * join where it is measured to be faster; "make bench ARGS=costs" checks that.
- * They understate its lead, since the scans and aggregate keep their costs.
+ * The node takes a join's place whatever it costs.  The cost chooses the input
+ * to hold at first, and lets the planner weigh a sort or a Gather above it.  The
+ * scans keep their own costs, so it understates the node's lead.
  */
 #include "postgres.h"
 
@@ -16,14 +16,14 @@
 #include "utils/lsyscache.h"
 #include "utils/selfuncs.h"
 
-#include "store/budget.h"
+#include "compat.h"
 #include "plan/planning.h"
+#include "store/budget.h"
 
 /* In units of cpu_operator_cost. */
-#define STARTUP_COST 2000.0
 #define HELD_ROW_COST 1.2
-#define STREAMED_ROW_COST 0.5
-#define RESULT_ROW_COST 0.4
+#define STREAMED_ROW_COST 0.4
+#define RESULT_ROW_COST 0.3
 #define BY_REFERENCE_KEY_COST 0.5 /* for each row of either input */
 #define SPILLED_ROW_COST 0.4
 
@@ -33,23 +33,9 @@
  */
 #define SPILLED_PAGE_COST 0.5
 
-/* The part of a skewed input that is assumed to take the hot path. */
-#define HOT_FRACTION 0.2
-
 /* A packed row has a word and flags, and an entry and directory slots in its run. */
 #define ROW_OVERHEAD 9
 #define RUN_OVERHEAD 22
-
-/* No path of ours for the split can cost less. */
-Cost
-least_join_cost(const Split *split)
-{
-	Cost outer = split->inputs[INPUT_OUTER]->cheapest_total_path->total_cost;
-	Cost inner = split->inputs[INPUT_INNER]->cheapest_total_path->total_cost;
-
-	/* In parallel, or under a LIMIT, only the held input is sure to be paid for. */
-	return Min(outer, inner) + STARTUP_COST * cpu_operator_cost;
-}
 
 /* The processes' worth of work that a partial path is divided among, as costsize.c reckons it. */
 static double
@@ -58,7 +44,7 @@ parallel_divisor(const Path *path)
 	double leader = parallel_leader_participation ? Max(1.0 - 0.3 * path->parallel_workers, 0.0) :
 													0.0;
 
-	return path->parallel_workers > 0 ? path->parallel_workers + leader : 1.0;
+	return is_partial(path) ? path->parallel_workers + leader : 1.0;
 }
 
 static int
@@ -92,77 +78,74 @@ rows_held(const Split *split, const JoinPlan *plan, double rows, int keys_by_ref
 	return nkeys <= 256 ? Min(rows, nkeys + 0.2 * rows) : rows;
 }
 
-/*
- * The cost of all the conditions besides the keys, which are tested on each
- * pair with equal keys.
- */
-static QualCost
-cost_clauses(const Split *split, const JoinPathData *join, double *pairs)
-{
-	QualCost cost = {0, 0};
-	List *keys = NIL;
-	ListCell *cell;
-
-	if (join->clauses == NIL)
-		return cost;
-	cost_qual_eval(&cost, join->clauses, split->root);
-	if (split->type != JOIN_INNER)
-	{
-		*pairs = Max(*pairs, split->inputs[INPUT_OUTER]->rows);
-		return cost;
-	}
-	foreach(cell, split->keys)
-		keys = lappend(keys, ((JoinKey *) lfirst(cell))->clause);
-	*pairs = split->inputs[INPUT_OUTER]->rows * split->inputs[INPUT_INNER]->rows *
-			 clauselist_selectivity(split->root, keys, 0, JOIN_INNER, split->special);
-	return cost;
-}
-
-/* Set the path's rows and costs, for its choice of held input. */
+/* Set the path's rows and the costs of a whole read, for its choice of held input. */
 void
 cost_join(const Split *split, JoinPathData *join)
 {
 	Path *path = &join->custom.path;
 	JoinPlan *plan = &join->plan;
+	const Path *stock = &split->stock->path;
 	Path *held = list_nth(join->custom.custom_paths, plan->held);
 	Path *streamed = list_nth(join->custom.custom_paths, !plan->held);
-	double divisor = parallel_divisor(path);
-	double held_divisor = plan->partial[plan->held] ? parallel_divisor(held) : 1.0;
 	int keys_by_reference = count_keys_by_reference(split);
 	double key_cost = keys_by_reference * BY_REFERENCE_KEY_COST;
 	double kept = rows_held(split, plan, held->rows, keys_by_reference);
-	double held_bytes = kept * held_divisor * (held->pathtarget->width + ROW_OVERHEAD);
-	double pairs = path->param_info ? path->param_info->ppi_rows : split->joinrel->rows;
-	double cold = streamed->rows *
-				  (plan->skewed == plan->held || plan->is_mapjoin ? 1.0 : 1.0 - HOT_FRACTION);
+	double all_kept = kept * parallel_divisor(held);
+	double held_bytes = all_kept * (held->pathtarget->width + ROW_OVERHEAD);
+
+	/* An input that is not partial is read by one process, but its rows may meet in any. */
+	double held_part = parallel_divisor(held) / parallel_divisor(path);
+	double streamed_rows = streamed->rows * parallel_divisor(streamed) / parallel_divisor(path);
 	QualCost clauses;
 	Cost streaming;
 
-	path->rows = clamp_row_est(pairs / divisor);
-	clauses = cost_clauses(split, join, &pairs);
+	path->rows = clamp_row_est(stock->rows * parallel_divisor(stock) / parallel_divisor(path));
 	plan->held_kilobytes = (int) Min(held_bytes / 1024, PG_INT32_MAX);
+	cost_qual_eval(&clauses, join->clauses, split->root);
+	copy_disabled_nodes(path, held, streamed);
 
 	path->startup_cost = held->total_cost + streamed->startup_cost + clauses.startup +
 						 path->pathtarget->cost.startup +
-						 cpu_operator_cost *
-							 (STARTUP_COST + held->rows * key_cost + kept * HELD_ROW_COST);
+						 cpu_operator_cost * held_part *
+							 (held->rows * key_cost + kept * HELD_ROW_COST);
 	streaming = streamed->total_cost - streamed->startup_cost +
-				cpu_operator_cost *
-					(streamed->rows * key_cost + (streamed->rows + cold) / 2 * STREAMED_ROW_COST);
+				cpu_operator_cost * streamed_rows * (key_cost + STREAMED_ROW_COST);
 
-	if (held_bytes + kept * held_divisor * RUN_OVERHEAD >
+	if (held_bytes + all_kept * RUN_OVERHEAD >
 		(double) budget_share(get_hash_memory_limit(), SHARE_RESIDENT))
 	{
-		double bytes = held_bytes / held_divisor +
-					   cold * (streamed->pathtarget->width + ROW_OVERHEAD);
+		double bytes = held_bytes / parallel_divisor(path) +
+					   streamed_rows * (streamed->pathtarget->width + ROW_OVERHEAD);
 
 		/* Cold rows come out only once the whole input has been read. */
-		path->startup_cost += streaming + cpu_operator_cost * (kept + cold) * SPILLED_ROW_COST +
+		path->startup_cost += streaming +
+							  cpu_operator_cost * (kept * held_part + streamed_rows) *
+								  SPILLED_ROW_COST +
 							  seq_page_cost * SPILLED_PAGE_COST * bytes / BLCKSZ;
 		streaming = 0;
 	}
 
-	path->total_cost = path->startup_cost + streaming + clauses.per_tuple * pairs / divisor +
-					   path->rows *
-						   (cpu_operator_cost * RESULT_ROW_COST + path->pathtarget->cost.per_tuple);
+	path->total_cost = path->startup_cost + streaming +
+					   path->rows * (clauses.per_tuple + cpu_operator_cost * RESULT_ROW_COST +
+									 path->pathtarget->cost.per_tuple);
+}
+
+/*
+ * A node that starts with stock's own join costs what that does, unless it is
+ * free to change to a whole read that costs less.
+ */
+void
+cost_lookups(const Split *split, JoinPathData *join)
+{
+	Path *path = &join->custom.path;
+	const JoinPath *stock = split->stock;
+	const Path *outer = linitial(join->custom.custom_paths);
+	Cost total = stock->path.total_cost + outer->total_cost - stock->outerjoinpath->total_cost;
+
+	if (list_length(join->custom.custom_paths) == NUM_INPUTS ||
+		!(split->has_lookups || join->plan.keeps_order))
+		return;
+	path->total_cost = join->plan.keeps_order ? total : Min(path->total_cost, total);
+	path->startup_cost = Min(stock->path.startup_cost, path->total_cost);
+	copy_disabled_nodes(path, outer, stock->innerjoinpath);
 }

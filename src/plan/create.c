@@ -14,6 +14,7 @@
 #include "nodes/nodeFuncs.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
+#include "optimizer/pathnode.h"
 #include "optimizer/restrictinfo.h"
 
 #include "plan/planning.h"
@@ -49,7 +50,7 @@ find_column(const List *columns, const Expr *expression)
 	return -1;
 }
 
-bool
+static bool
 is_row_identity(const Expr *expression)
 {
 	return IsA(expression, Var) && ((const Var *) expression)->varno == ROWID_VAR;
@@ -98,6 +99,26 @@ replace_row_identities(List *target_list, Index first_id)
 	}
 }
 
+/* Only an Append may return a row identity that it does not pass on by name. */
+Path *
+hide_row_identities(PlannerInfo *root, Path *path)
+{
+	ListCell *cell;
+
+	foreach(cell, path->pathtarget->exprs)
+	{
+		Path *append;
+
+		if (!is_row_identity(lfirst(cell)))
+			continue;
+		append = (Path *) create_append_path(NULL, path->parent, list_make1(path), NIL, NIL, NULL,
+											 0, false, -1);
+		append->param_info = path->param_info;
+		return append;
+	}
+	return path;
+}
+
 static List *
 make_target_list(const List *expressions)
 {
@@ -124,9 +145,11 @@ make_scan(PlannerInfo *root, Planning *planning, List *target_list, const List *
 
 	scan->scan.plan.targetlist = target_list;
 	scan->custom_scan_tlist = make_target_list(columns);
-	scan->scan.plan.lefttree = linitial(children);
+	scan->scan.plan.lefttree = children ? linitial(children) : NULL;
 	scan->scan.plan.righttree = list_length(children) > 1 ? lsecond(children) : NULL;
-	planning->scans = lappend(planning->scans, scan);
+	scan->custom_plans = list_copy_tail(children, NUM_INPUTS);
+	if (children)
+		planning->scans = lappend(planning->scans, scan);
 
 	root->glob->lastPHId += list_length(root->row_identity_vars);
 	replace_row_identities(scan->scan.plan.targetlist, first_id);
@@ -150,6 +173,34 @@ make_topk(PlannerInfo *root, Planning *planning, const List *columns, Plan *chil
 	return plan;
 }
 
+static Plan *
+create_feed_plan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *target_list,
+				 List *clauses, List *children)
+{
+	CustomScan *scan = make_scan(root, NULL, target_list, path->path.pathtarget->exprs, NIL);
+
+	scan->methods = &feed_methods;
+	return &scan->scan.plan;
+}
+
+/* A path that stands for the input beneath the lookups; see lookups.c. */
+Path *
+make_feed_path(PlannerInfo *root, const Path *input)
+{
+	static const CustomPathMethods methods = {.CustomName = "SkewFeed",
+											  .PlanCustomPath = create_feed_plan};
+	CustomPath *feed = makeNode(CustomPath);
+
+	feed->methods = &methods;
+	feed->path.pathtype = T_CustomScan;
+	feed->path.parent = input->parent;
+	feed->path.pathtarget = input->parent->reltarget;
+	feed->path.parallel_safe = input->parallel_safe;
+	feed->path.rows = input->rows;
+	feed->path.pathkeys = input->pathkeys;
+	return hide_row_identities(root, &feed->path);
+}
+
 static Cost
 clause_cost(PlannerInfo *root, RestrictInfo *clause)
 {
@@ -157,6 +208,15 @@ clause_cost(PlannerInfo *root, RestrictInfo *clause)
 
 	cost_qual_eval_node(&cost, (Node *) clause, root);
 	return cost.per_tuple;
+}
+
+/* As in the server, a cheap clause that leaks nothing may go ahead of any other. */
+static Index
+clause_level(PlannerInfo *root, RestrictInfo *clause)
+{
+	return clause->leakproof && clause_cost(root, clause) < 10 * cpu_operator_cost ?
+			   0 :
+			   clause->security_level;
 }
 
 /*
@@ -178,8 +238,8 @@ in_evaluation_order(PlannerInfo *root, const List *clauses)
 		{
 			RestrictInfo *previous = list_nth(ordered, position - 1);
 
-			if (previous->security_level < clause->security_level ||
-				(previous->security_level == clause->security_level &&
+			if (clause_level(root, previous) < clause_level(root, clause) ||
+				(clause_level(root, previous) == clause_level(root, clause) &&
 				 clause_cost(root, previous) <= clause_cost(root, clause)))
 				break;
 		}
@@ -195,7 +255,7 @@ list_scan_columns(const JoinPathData *join)
 						   NIL};
 	ListCell *cell;
 
-	foreach(cell, join->custom.path.pathtarget->exprs)
+	foreach(cell, join->results)
 	{
 		int position = find_column(columns.inputs, lfirst(cell));
 
@@ -219,14 +279,12 @@ create_join_plan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *tar
 	CustomScan *scan;
 	ListCell *cell;
 
-	/* Pseudoconstant clauses go in a Result above us. */
 	foreach(cell, in_evaluation_order(root, join->clauses))
 	{
 		RestrictInfo *clause = lfirst(cell);
 		List **list = clause_decides_match(plan.type, clause, rel) ? &plan.filter : &qual;
 
-		if (!clause->pseudoconstant)
-			*list = lappend(*list, to_scan_form((Node *) clause->clause, &columns));
+		*list = lappend(*list, to_scan_form((Node *) clause->clause, &columns));
 	}
 	plan.conditions = (List *) to_scan_form((Node *) plan.conditions, &columns);
 	plan.computed = (List *) to_scan_form((Node *) columns.computed, &columns);
@@ -243,6 +301,7 @@ create_join_plan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *tar
 	scan->flags = path->flags;
 	join_plan_store(&plan, scan);
 
+	join->planning->changed = true;
 	foreach(cell, join->hints)
 		((Hint *) lfirst(cell))->satisfied = true;
 	return &scan->scan.plan;

@@ -1,96 +1,151 @@
 /*
  * joins.c
  *	  The hooks into the planner's search for a join order.
+ *
+ * The search is left alone, and our nodes are put into the few paths that it
+ * ends with.  So the join order, and the way to each table, are those that the
+ * statement would have had with no hint, and planning takes hardly longer.
+ * Where the estimates behind them are wrong, the nodes find out as they run.
  */
 #include "postgres.h"
 
+#include "optimizer/geqo.h"
+#include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
 #include "optimizer/paths.h"
 
 #include "plan/planning.h"
 
 static set_join_pathlist_hook_type previous_join_pathlist;
+static join_search_hook_type previous_join_search;
 
 static bool
-is_pushed_down(const RelOptInfo *joinrel)
+has_work(const Planning *planning)
 {
-	ListCell *cell;
-
-	foreach(cell, joinrel->pathlist)
-		if (IsA(lfirst(cell), ForeignPath))
-			return true;
-	return false;
-}
-
-static bool
-has_path_cheaper_than(const RelOptInfo *joinrel, Cost cost)
-{
-	ListCell *cell;
-
-	foreach(cell, joinrel->pathlist)
-		if (((Path *) lfirst(cell))->param_info == NULL)
-			return ((Path *) lfirst(cell))->total_cost < cost;
-	return false;
+	return planning && planning->mode != MODE_HINT;
 }
 
 static void
-consider_split(const Split *split)
+observe_join(PlannerInfo *root, RelOptInfo *joinrel, RelOptInfo *outer, RelOptInfo *inner,
+			 JoinType type, JoinPathExtraData *extra)
 {
-	RelOptInfo *joinrel = split->joinrel;
-	Claim claim = {.forced = skewjoin_mode == MODE_FORCE};
-	Path *serial;
-	Path *partial;
-
-	if (!claim_split(split, &claim) && (skewjoin_mode == MODE_HINT || split->keys == NIL))
-		return;
-	if (is_pushed_down(joinrel))
-	{
-		claim_note_problem(&claim, PROBLEM_CANNOT_RUN, "Set skewjoin.hints on the foreign server.",
-						   "the join is pushed down to a foreign server");
-		return;
-	}
-	/* Spare a query that an index serves well the time to make our paths. */
-	if (!claim.forced && has_path_cheaper_than(joinrel, least_join_cost(split)))
-		return;
-	if (!make_paths(split, &claim, &serial, &partial))
-		return;
-
-	claim_note_problem(
-		&claim, PROBLEM_NOT_CHOSEN,
-		"Write the joins in the order that you want, and set join_collapse_limit to 1.",
-		"the chosen plan does not have the join that it applies to");
-	if (claim.forced)
-		remove_stock_paths(split);
-	add_path(joinrel, serial);
-	if (partial)
-		add_partial_path(joinrel, partial);
-}
-
-static void
-offer_paths(PlannerInfo *root, RelOptInfo *joinrel, RelOptInfo *outer, RelOptInfo *inner,
-			JoinType type, JoinPathExtraData *extra)
-{
-	Planning *planning = current_planning;
-	bool may_force;
-	Split split;
-
 	if (previous_join_pathlist)
 		previous_join_pathlist(root, joinrel, outer, inner, type, extra);
-	if (planning == NULL)
-		return;
 
-	may_force = skewjoin_mode == MODE_FORCE || rel_has_target(planning, root, joinrel);
-	if (!may_force && skewjoin_mode != MODE_AUTO)
+	/* The genetic optimizer frees each trial, and then builds the best one again. */
+	if (has_work(current_planning) && CurrentMemoryContext == root->planner_cxt &&
+		(list_length(inner->cheapest_parameterized_paths) > 1 || inner->lateral_relids))
+		pair_remember(current_planning, outer, inner, extra);
+}
+
+/* Could the statement end, or return rows, before it has had all of this path's? */
+static bool
+serves_first_rows(const PlannerInfo *root, const Path *path)
+{
+	const Query *query = root->parse;
+
+	if (root->tuple_fraction <= 0)
+		return false;
+	if (root->query_pathkeys == NIL)
+		return !query->hasAggs && query->groupClause == NIL && root->sort_pathkeys == NIL;
+	return path->pathkeys != NIL && (root->sort_pathkeys == NIL ||
+									 linitial(root->sort_pathkeys) == linitial(path->pathkeys));
+}
+
+/* add_path() frees what it rejects, and a path that is unchanged may be part of another. */
+static void
+offer(RelOptInfo *rel, Path *stock, Path *path)
+{
+	Path *copy = path == stock ? copy_path(path) : NULL;
+
+	if (is_partial(path))
+		add_partial_path(rel, copy ? copy : path);
+	else
+		add_path(rel, copy ? copy : path);
+}
+
+/*
+ * An order is kept for the sake of first rows, or where a merge join gives it.
+ * A nested loop's is not worth its risk: if the rows are few, so is the sort.
+ */
+static void
+convert_serial_paths(Planning *planning, PlannerInfo *root, RelOptInfo *rel)
+{
+	List *paths = rel->pathlist;
+	ListCell *cell;
+
+	rel->pathlist = NIL;
+	foreach(cell, paths)
+	{
+		Path *path = lfirst(cell);
+		Goal goal = {.first_rows = serves_first_rows(root, path)};
+		bool is_cheapest = path == rel->cheapest_total_path;
+
+		if (goal.first_rows || IsA(path, MergePath) || IsA(path, ForeignPath))
+			goal.order = path->pathkeys;
+		if (goal.first_rows || goal.order)
+			offer(rel, path, convert_path(planning, root, path, goal));
+		if (goal.order ? is_cheapest :
+						 !goal.first_rows && (is_cheapest || path->param_info ||
+											  (path->parallel_safe && !path->pathkeys)))
+			offer(rel, path, convert_path(planning, root, path, (Goal){0}));
+	}
+	set_cheapest(rel);
+}
+
+/* The node runs in parallel some joins that stock cannot, so a serial path will do to start from. */
+static void
+convert_partial_paths(Planning *planning, PlannerInfo *root, RelOptInfo *rel, Path *serial)
+{
+	Path *stock = rel->partial_pathlist ? linitial(rel->partial_pathlist) : NULL;
+	Path *path;
+
+	rel->partial_pathlist = NIL;
+	if (!rel->consider_parallel || (serial->total_cost < parallel_setup_cost && !IS_OTHER_REL(rel)))
 		return;
-	split_describe(&split, planning, root, joinrel, outer, inner, type, extra);
-	consider_split(&split);
-	if (may_force)
-		remember_survivors(&split);
+	path = stock ? convert_path(planning, root, stock, (Goal){0}) :
+				   convert_to_partial(planning, root, serial);
+	if (path)
+		offer(rel, stock, path);
+}
+
+static void
+convert_relation(Planning *planning, PlannerInfo *root, RelOptInfo *rel)
+{
+	if (IS_DUMMY_REL(rel))
+		return;
+	convert_partial_paths(planning, root, rel, rel->cheapest_total_path);
+	convert_serial_paths(planning, root, rel);
+
+	/* The planner will make the paths of a partitionwise join anew from its partitions'. */
+	for (int p = 0; IS_PARTITIONED_REL(rel) && p < rel->nparts; p++)
+		if (rel->part_rels[p] && rel->part_rels[p]->pathlist)
+			convert_relation(planning, root, rel->part_rels[p]);
+}
+
+static RelOptInfo *
+search_joins(PlannerInfo *root, int nlevels, List *rels)
+{
+	RelOptInfo *rel;
+
+	if (previous_join_search)
+		rel = previous_join_search(root, nlevels, rels);
+	else if (enable_geqo && nlevels >= geqo_threshold)
+		rel = geqo(root, nlevels, rels);
+	else
+		rel = standard_join_search(root, nlevels, rels);
+
+	/* A statement's joins may be searched in parts; the last takes in the others. */
+	if (has_work(current_planning) && bms_is_subset(root->all_baserels, rel->relids))
+		convert_relation(current_planning, root, rel);
+	return rel;
 }
 
 void
 join_hooks_install(void)
 {
 	previous_join_pathlist = set_join_pathlist_hook;
-	set_join_pathlist_hook = offer_paths;
+	set_join_pathlist_hook = observe_join;
+	previous_join_search = join_search_hook;
+	join_search_hook = search_joins;
 }

@@ -1,20 +1,20 @@
 /*
  * planning.h
- *	  The planner's side: from one call of the join hook to a CustomScan.
+ *	  The planner's side: from the joins that stock chose to our CustomScans.
  *
- *	  split.c	 what the join is: its type, inputs, keys and other conditions
- *	  claim.c	 whether a hint asks for the node here (values.c reads its values)
- *	  path.c	 the node's paths (cost.c)
- *	  force.c	 making the planner take them
- *	  create.c	 the plan for the chosen path
+ *	  joins.c	 the hooks, and which of the top relation's paths are kept
+ *	  convert.c	 walking a path, and deciding on each join in it
+ *	  split.c	 what a join is: its type, inputs, keys and other conditions
+ *	  claim.c	 whether a hint asks for the node there (values.c reads its values)
+ *	  lookups.c	 the stock join that the node starts with
+ *	  path.c	 the node's path (cost.c)
+ *	  create.c	 the plan for that path
  */
 #ifndef SKEWJOIN_PLANNING_H
 #define SKEWJOIN_PLANNING_H
 
-#include "lib/ilist.h"
-
-#include "nodes/joinplan.h"
 #include "hint/bind.h"
+#include "nodes/joinplan.h"
 #include "settings.h"
 
 /* One call of the planner. */
@@ -24,31 +24,35 @@ typedef struct Planning
 	SkewjoinMode
 		mode;		/* for joins that no hint names: auto also where a hint mends the statement */
 	bool has_joins; /* or subqueries; otherwise the statement is left to stock */
-	bool changed;	/* from what stock would have planned */
+	bool has_volatile_subquery;
+	bool changed; /* from what stock would have planned */
 	List *targets;
-	Bitmapset *stock_tags; /* of the entries that no_skewjoin names */
-	List *conversions;	  /* see values.c */
-	dlist_head survivors; /* see force.c */
-	List *scans;		  /* every CustomScan made; see create.c */
+	Bitmapset *stock_tags;	  /* of the entries that no_skewjoin names */
+	List *conversions;		  /* see values.c */
+	List *scans;			  /* every CustomScan made; see create.c */
+	struct pairs_hash *pairs; /* see pairs.c */
 } Planning;
 
 typedef struct JoinKey
 {
 	RestrictInfo *clause;
+	OpExpr *equality; /* the clause, less what it says about NULLs */
+	NullRule nulls;
 	JoinInput left;			 /* the input of the operator's left argument */
 	Expr *value[NUM_INPUTS]; /* each argument, less any relabeling */
 } JoinKey;
 
-/* One way to make a join relation from two others. */
+/* A join that stock chose, as the node would run it. */
 typedef struct Split
 {
 	Planning *planning;
 	PlannerInfo *root;
+	JoinPath *stock;
 	RelOptInfo *joinrel;
 	RelOptInfo *inputs[NUM_INPUTS];
-	JoinType type;	  /* inner, left, full, semi or anti */
-	bool deduplicate; /* the inner input, to run a semi join as an inner one */
-	SpecialJoinInfo *special;
+	Path *paths[NUM_INPUTS]; /* stock's, to read each input whole; NULL if it cannot be */
+	JoinType type;			 /* inner, left, full, semi or anti */
+	bool has_lookups;		 /* stock's inner path takes parameters from its outer one */
 	List *clauses;
 	List *keys;
 	List *filter; /* the other clauses that decide a match */
@@ -65,6 +69,23 @@ typedef struct Claim
 	List *given_values;
 } Claim;
 
+/* What the plan above a path relies on. */
+typedef struct Goal
+{
+	List *order;	 /* pathkeys, all of which the stock path has */
+	bool first_rows; /* it may want only some rows, and soon */
+} Goal;
+
+/* What the node is made of. */
+typedef struct JoinParts
+{
+	Path *inputs[NUM_INPUTS];
+	bool partial[NUM_INPUTS];
+	JoinPath *lookups; /* or NULL */
+	Goal goal;
+	bool keeps_order; /* by never leaving the lookups */
+} JoinParts;
+
 typedef struct JoinPathData
 {
 	CustomPath custom;
@@ -72,8 +93,23 @@ typedef struct JoinPathData
 	JoinPlan plan; /* but for its filter and computed columns */
 	List *clauses; /* all but the keys */
 	List *columns[NUM_INPUTS];
+	List *results; /* the join's own columns; the planner may overwrite the path's target */
 	List *hints;
 } JoinPathData;
+
+typedef struct RelationPair
+{
+	const RelOptInfo *rels[NUM_INPUTS];
+} RelationPair;
+
+/* The clauses between two relations, none of them moved into a parameterized path. */
+typedef struct PairClauses
+{
+	RelationPair pair;
+	List *clauses;
+	SpecialJoinInfo *special;
+	char status;
+} PairClauses;
 
 /* hooks.c */
 extern Planning *current_planning; /* NULL while the planner's other hooks have nothing to do */
@@ -86,14 +122,24 @@ extern void statement_finish(Planning *planning, PlannedStmt *statement);
 /* joins.c */
 extern void join_hooks_install(void);
 
+/* pairs.c */
+extern void pair_remember(Planning *planning, const RelOptInfo *outer, const RelOptInfo *inner,
+						  const JoinPathExtraData *extra);
+extern const PairClauses *pair_find(Planning *planning, const RelOptInfo *outer,
+									const RelOptInfo *inner);
+
+/* convert.c */
+extern Path *convert_path(Planning *planning, PlannerInfo *root, Path *path, Goal goal);
+extern Path *convert_to_partial(Planning *planning, PlannerInfo *root, Path *path);
+extern Path *copy_path(const Path *path);
+
 /* definitions.c */
 extern void definition_hooks_install(void);
 extern StatementPlace utility_statement_place(const char *text);
 
 /* split.c */
-extern void split_describe(Split *split, Planning *planning, PlannerInfo *root, RelOptInfo *joinrel,
-						   RelOptInfo *outer, RelOptInfo *inner, JoinType type,
-						   JoinPathExtraData *extra);
+extern void split_describe(Split *split, Planning *planning, PlannerInfo *root, JoinPath *stock);
+extern void split_commute(Split *split);
 extern bool clause_decides_match(JoinType type, const RestrictInfo *clause,
 								 const RelOptInfo *joinrel);
 
@@ -108,28 +154,46 @@ extern bool claim_split(const Split *split, Claim *claim);
 /* values.c */
 extern bool claim_values(const Split *split, Hint *hint, List *keys_of_columns, Claim *claim);
 
+/* bounds.c */
+extern double most_rows(PlannerInfo *root, const Path *path);
+
+/* lookups.c */
+extern void lookups_choose_driver(Split *split, Goal goal);
+extern bool lookups_can_follow_stock(const Split *split);
+extern JoinPath *lookups_path(const Split *split, Goal goal, bool keeps_order);
+
 /* path.c */
-extern bool make_paths(const Split *split, const Claim *claim, Path **serial, Path **partial);
-extern Path *copy_join_path(const Path *path);
+extern bool join_is_possible(const Split *split, const Claim *claim);
+extern Path *make_join_path(const Split *split, const Claim *claim, const JoinParts *parts);
 
 /* cost.c */
-extern void cost_join(const Split *split, JoinPathData *path);
-extern Cost least_join_cost(const Split *split);
-
-/* force.c */
-extern void remove_stock_paths(const Split *split);
-extern void remember_survivors(const Split *split);
+extern void cost_join(const Split *split, JoinPathData *join);
+extern void cost_lookups(const Split *split, JoinPathData *join);
 
 /* create.c */
 extern const CustomPathMethods join_path_methods;
+extern Path *make_feed_path(PlannerInfo *root, const Path *input);
+extern Path *hide_row_identities(PlannerInfo *root, Path *path);
 extern void point_at_children(CustomScan *scan);
 extern int find_column(const List *columns, const Expr *expression);
-extern bool is_row_identity(const Expr *expression);
 
 static inline Relids
 parent_relids(const RelOptInfo *rel)
 {
 	return rel->top_parent_relids ? rel->top_parent_relids : rel->relids;
+}
+
+static inline bool
+is_stock_join(const Path *path)
+{
+	return IsA(path, NestPath) || IsA(path, MergePath) || IsA(path, HashPath);
+}
+
+/* Does each process return only a part of the rows? */
+static inline bool
+is_partial(const Path *path)
+{
+	return path->parallel_workers > 0;
 }
 
 #endif /* SKEWJOIN_PLANNING_H */

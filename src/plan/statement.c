@@ -14,6 +14,8 @@ typedef struct Survey
 {
 	bool has_joins;
 	bool has_changing_limit;
+	bool has_volatile_subquery;
+	int sublink_depth;
 } Survey;
 
 static bool
@@ -43,6 +45,15 @@ survey_node(Node *node, void *context)
 	if (IsA(node, JoinExpr) || IsA(node, SubLink) ||
 		(IsA(node, FromExpr) && list_length(((FromExpr *) node)->fromlist) > 1))
 		survey->has_joins = true;
+	if (IsA(node, SubLink))
+	{
+		/* The outermost is enough, as the test goes down through any others. */
+		if (survey->sublink_depth++ == 0)
+			survey->has_volatile_subquery |= contain_volatile_functions(node);
+		expression_tree_walker(node, survey_node, survey);
+		survey->sublink_depth--;
+		return false;
+	}
 	if (!IsA(node, Query))
 		return expression_tree_walker(node, survey_node, survey);
 
@@ -58,6 +69,7 @@ statement_prepare(Planning *planning, Query *query, int *cursor_options)
 
 	survey_node((Node *) query, &survey);
 	planning->has_joins = survey.has_joins;
+	planning->has_volatile_subquery = survey.has_volatile_subquery;
 
 	/* The workers of a rescanned Gather keep its first bound, and would return too few rows. */
 	if (survey.has_joins && survey.has_changing_limit && planning->mode != MODE_HINT)

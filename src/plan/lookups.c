@@ -1,0 +1,176 @@
+/*
+ * lookups.c
+ *	  The stock join that the node starts with, for as long as the rows are few.
+ *
+ * Only a nested loop can give an index scan its parameters.  So the node has a
+ * third child: a whole stock join, whose outer input is a SkewFeed through which
+ * the node passes it rows.  It tests the clauses that decide a match, and returns
+ * the columns of both inputs; the node does the rest, as for a whole read.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_class.h"
+#include "catalog/pg_type.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/cost.h"
+#include "optimizer/pathnode.h"
+#include "optimizer/tlist.h"
+#include "parser/parsetree.h"
+
+#include "plan/planning.h"
+
+/* A whole read that costs less is not worth trying to avoid, unless stock does. */
+#define LEAST_WHOLE_COST 100.0
+
+/* The inner relation is planned twice over, which only a local table is sure to allow. */
+static bool
+is_local_table(PlannerInfo *root, Index relid)
+{
+	const RangeTblEntry *entry = planner_rt_fetch(relid, root);
+	ListCell *cell;
+
+	foreach(cell, entry->inh ? root->append_rel_list : NIL)
+	{
+		const AppendRelInfo *child = lfirst(cell);
+
+		if (child->parent_relid == relid && !is_local_table(root, child->child_relid))
+			return false;
+	}
+	return entry->inh || entry->rtekind == RTE_JOIN ||
+		   (entry->rtekind == RTE_RELATION && entry->relkind != RELKIND_FOREIGN_TABLE &&
+			entry->tablesample == NULL);
+}
+
+/* Can the join be run both ways? */
+static bool
+allows_lookups(const Split *split, JoinInput driver)
+{
+	int relid = -1;
+	ListCell *cell;
+
+	while ((relid = bms_next_member(split->inputs[!driver]->relids, relid)) >= 0)
+		if (!is_local_table(split->root, relid))
+			return false;
+
+	/* EXPLAIN names a record's fields by following it down the plan, and a feed has no child. */
+	foreach(cell, split->inputs[driver]->reltarget->exprs)
+		if (exprType(lfirst(cell)) == RECORDOID)
+			return false;
+	return split->type != JOIN_FULL;
+}
+
+/* Can stock's own nested loop or merge join be the one that the node starts with? */
+bool
+lookups_can_follow_stock(const Split *split)
+{
+	const JoinPath *stock = split->stock;
+
+	if (IsA(stock, MergePath) &&
+		(((const MergePath *) stock)->outersortkeys != NIL || stock->jointype != split->type))
+		return false;
+	return stock->outerjoinpath->parent == split->inputs[INPUT_OUTER] &&
+		   allows_lookups(split, INPUT_OUTER);
+}
+
+/* Is the relation as large as its tables are, so that no estimate of it can be far too high? */
+static bool
+is_unfiltered(PlannerInfo *root, const RelOptInfo *rel)
+{
+	int relid = -1;
+
+	while ((relid = bms_next_member(rel->relids, relid)) >= 0)
+	{
+		const RelOptInfo *base = root->simple_rel_array[relid];
+
+		if (base && (base->rtekind != RTE_RELATION || base->baserestrictinfo != NIL))
+			return false;
+	}
+	return true;
+}
+
+/* For a join that stock reads whole: a way to find the rows that match one of the driver's. */
+static Path *
+find_index_path(const Split *split, JoinInput driver, Goal goal)
+{
+	RelOptInfo *rel = split->inputs[!driver];
+	Cost whole = split->paths[!driver]->total_cost;
+	Path *best = NULL;
+	ListCell *cell;
+
+	if (rel->reloptkind != RELOPT_BASEREL || IsA(split->paths[!driver], UniquePath) ||
+		split->stock->path.param_info || whole < LEAST_WHOLE_COST || !enable_nestloop ||
+		(!goal.first_rows && split->inputs[driver]->rows > whole &&
+		 is_unfiltered(split->root, split->inputs[driver])))
+		return NULL;
+
+	foreach(cell, rel->cheapest_parameterized_paths)
+	{
+		Path *path = lfirst(cell);
+
+		if (path->param_info &&
+			bms_is_subset(PATH_REQ_OUTER(path), split->inputs[driver]->relids) &&
+			(path->parallel_safe || !split->joinrel->consider_parallel) &&
+			path->total_cost < (best ? best->total_cost : whole))
+			best = path;
+	}
+	return best && allows_lookups(split, driver) ? best : NULL;
+}
+
+/* Lookups are driven by the outer input, so make that the smaller one of an inner join. */
+void
+lookups_choose_driver(Split *split, Goal goal)
+{
+	if (split->type == JOIN_INNER && !split->has_lookups && !goal.order && !goal.first_rows &&
+		split->inputs[INPUT_INNER]->rows < split->inputs[INPUT_OUTER]->rows &&
+		find_index_path(split, INPUT_INNER, goal))
+		split_commute(split);
+}
+
+static JoinPath *
+make_nested_loop(const Split *split, Path *feed, Path *inner)
+{
+	JoinPathExtraData extra = {.restrictlist = split->clauses, .semifactors = {0.5, 1}};
+	JoinCostWorkspace workspace;
+
+	initial_cost_nestloop(split->root, &workspace, split->type, feed, inner, &extra);
+	return (JoinPath *) create_nestloop_path(split->root, split->joinrel, split->type, &workspace,
+											 &extra, feed, inner, list_copy(split->clauses), NIL,
+											 NULL);
+}
+
+/* NULL if the node is to start with a whole read. */
+JoinPath *
+lookups_path(const Split *split, Goal goal, bool keeps_order)
+{
+	bool follows_stock = keeps_order || split->has_lookups;
+	Path *inner = follows_stock ? NULL : find_index_path(split, INPUT_OUTER, goal);
+	List *clauses = NIL;
+	JoinPath *join;
+	Path *feed;
+	ListCell *cell;
+
+	if (follows_stock ? !lookups_can_follow_stock(split) : inner == NULL)
+		return NULL;
+
+	feed = make_feed_path(split->root,
+						  follows_stock ? split->stock->outerjoinpath : split->paths[INPUT_OUTER]);
+	join = follows_stock ? (JoinPath *) copy_path(&split->stock->path) :
+						   make_nested_loop(split, feed, inner);
+	join->outerjoinpath = feed;
+	join->path.parallel_aware = false;
+
+	foreach(cell, join->joinrestrictinfo)
+		if (clause_decides_match(split->type, lfirst(cell), split->joinrel))
+			clauses = lappend(clauses, lfirst(cell));
+	join->joinrestrictinfo = clauses;
+
+	join->path.pathtarget = create_empty_pathtarget();
+	for (JoinInput i = INPUT_OUTER; i < NUM_INPUTS; i++)
+	{
+		const PathTarget *columns = split->inputs[i]->reltarget;
+
+		join->path.pathtarget->exprs = list_concat(join->path.pathtarget->exprs, columns->exprs);
+		join->path.pathtarget->width += columns->width;
+	}
+	return join;
+}
