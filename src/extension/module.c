@@ -6,6 +6,7 @@
 
 #include "fmgr.h"
 
+#include "nodes/cache.h"
 #include "nodes/node.h"
 #include "extension/preload.h"
 #include "hint/setting.h"
@@ -24,6 +25,7 @@ _PG_init(void)
 	RegisterCustomScanMethods(&skewjoin_methods);
 	RegisterCustomScanMethods(&mapjoin_methods);
 	RegisterCustomScanMethods(&topk_methods);
+	RegisterCustomScanMethods(&cache_methods);
 	RegisterCustomScanMethods(&feed_methods);
 
 	aggregate_hook_install();

@@ -227,6 +227,15 @@ is_cache(const Plan *plan)
 	return IsA(plan, CustomScan) && ((const CustomScan *) plan)->methods == &cache_methods;
 }
 
+/* Does no_skewjoin name a table of the subquery, or one that it is correlated with? */
+static bool
+is_left_to_stock(const CachePass *pass, const Call *call, const Subtree *subquery)
+{
+	Target excluded = {.tags = pass->planning->stock_tags};
+
+	return excluded.tags != NULL && target_means_call(pass, &excluded, call, subquery);
+}
+
 /* Return the plan to call in the subquery's place, and tell the hints that mean it. */
 static Plan *
 cache_call(CachePass *pass, const Call *call, Plan *plan, const Subtree *subquery)
@@ -235,7 +244,7 @@ cache_call(CachePass *pass, const Call *call, Plan *plan, const Subtree *subquer
 	ListCell *cell;
 
 	/* Memoize does much the same, so only a hint replaces it. */
-	if (IsA(plan, Memoize) && hints == NIL)
+	if ((IsA(plan, Memoize) && hints == NIL) || is_left_to_stock(pass, call, subquery))
 		return plan;
 
 	foreach(cell, hints)

@@ -8,6 +8,7 @@
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 
+#include "plan/cache.h"
 #include "plan/planning.h"
 
 typedef struct Survey
@@ -83,4 +84,6 @@ statement_finish(Planning *planning, PlannedStmt *statement)
 
 	foreach(cell, planning->scans)
 		point_at_children(lfirst(cell));
+	if (planning->has_joins && planning->mode != MODE_HINT)
+		cache_subqueries(planning, statement);
 }
