@@ -46,6 +46,36 @@
 /* Before 17, the join hook is not called for a join with a pseudoconstant clause. */
 #define JOIN_HOOK_SEES_PSEUDOCONSTANTS (PG_VERSION_NUM >= 170000)
 
+/* 17 added event triggers on login. */
+#define HAS_LOGIN_TRIGGERS (PG_VERSION_NUM >= 170000)
+
+/* 17 added the DSM registry.  Before, the memory must have been requested at the server's start. */
+#define HAS_DSM_REGISTRY (PG_VERSION_NUM >= 170000)
+#if HAS_DSM_REGISTRY
+#include "storage/dsm_registry.h"
+#else
+#include "storage/shmem.h"
+
+static inline void *
+GetNamedDSMSegment(const char *name, size_t size, void (*initialize)(void *), bool *found)
+{
+	void *memory = ShmemInitStruct(name, size, found);
+
+	if (!*found)
+		initialize(memory);
+	return memory;
+}
+#endif
+
+/* 18 dropped the last parameter of ExecutorRun. */
+#if PG_VERSION_NUM >= 180000
+#define EXECUTE_ONCE_PARAMETER
+#define EXECUTE_ONCE_ARGUMENT
+#else
+#define EXECUTE_ONCE_PARAMETER , bool execute_once
+#define EXECUTE_ONCE_ARGUMENT , execute_once
+#endif
+
 /* 16 moved permissions out of the range table, keeping the field names. */
 #if PG_VERSION_NUM >= 160000
 #define statement_permissions(stmt) ((stmt)->permInfos)

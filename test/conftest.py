@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 import pytest
 
-from tools.server import Connection, Installation, Server, installation, server
+from tools.server import Connection, Installation, Server, bare_installation, installation, server
 
 # Joins of these spill at any small work_mem. Key 1 is hot in both.
 TABLES = """
@@ -18,6 +18,13 @@ ANALYZE fact, dim, same;
 @pytest.fixture(scope="session")
 def installed() -> Iterator[Installation]:
     with installation(make_arguments=["STRICT=1"]) as result:
+        yield result
+
+
+@pytest.fixture(scope="session")
+def bare() -> Iterator[Installation]:
+    """The same PostgreSQL, without the extension's files."""
+    with bare_installation() as result:
         yield result
 
 

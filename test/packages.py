@@ -6,11 +6,10 @@ import zipfile
 from collections.abc import Callable
 from pathlib import Path
 
-from tools.plans import explain, joins
+from tools.plans import TINY_JOIN, explain, joins, value
 from tools.server import ROOT, Installation, bare_installation, private_directory, server
 
 VERSION = json.loads((ROOT / "META.json").read_text())["version"]
-QUERY = "SELECT /*+ skewjoin(a) */ 1 FROM generate_series(1, 9) a JOIN generate_series(1, 9) b ON a = b"
 
 
 def make_install(installed: Installation, source: Path) -> None:
@@ -37,10 +36,11 @@ def check(install: Callable[[Installation, Path], None]) -> None:
     with bare_installation() as installed, private_directory() as scratch:
         install(installed, scratch)
         with server(installed) as pg, pg.connect() as db:
-            assert [join["Actual Rows"] for join in joins(explain(db, QUERY))] == [9]
-            assert db.execute("SELECT extversion FROM pg_extension WHERE extname = 'skewjoin'").fetchall() == [
-                (VERSION,)
-            ]
+            assert [join["Actual Rows"] for join in joins(explain(db, TINY_JOIN))] == [9]
+            assert value(db, "SELECT extversion FROM pg_extension WHERE extname = 'skewjoin'") == VERSION
+            db.execute("DROP EXTENSION skewjoin; CREATE EXTENSION skewjoin VERSION '1.0.0'")
+            db.execute("ALTER EXTENSION skewjoin UPDATE")
+            assert value(db, "SELECT to_regclass('skewjoin_stats') IS NOT NULL")
     print(f"{install.__name__}: ok")
 
 

@@ -8,15 +8,22 @@ import pytest
 from tools.server import ROOT, Server
 
 SQL_BLOCK = re.compile(r"^```sql\n(.*?)^```", re.M | re.S)
-PAGES = [page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))] if SQL_BLOCK.search(page.read_text())]
 
 
-@pytest.mark.parametrize("page", PAGES, ids=[page.name for page in PAGES])
+def page_sql(page: Path) -> str:
+    return "".join(SQL_BLOCK.findall(page.read_text()))
+
+
+def sql_pages(root: Path) -> list[Path]:
+    return [page for page in [root / "README.md", *sorted(root.glob("docs/*.md"))] if page_sql(page)]
+
+
+@pytest.mark.parametrize("page", sql_pages(ROOT), ids=lambda page: str(page.name))
 def test_page(pg: Server, page: Path) -> None:
     """Each page may use the README's tables. Blocks that need other servers are marked `pgsql`."""
-    script = "".join(SQL_BLOCK.findall((ROOT / "README.md").read_text()))
+    script = page_sql(ROOT / "README.md")
     if page.parent != ROOT:
-        script += "RESET ALL;\n" + "".join(SQL_BLOCK.findall(page.read_text()))
+        script += "RESET ALL;\n" + page_sql(page)
 
     database = f"docs_{page.stem.lower()}"
     pg.execute(f'CREATE DATABASE "{database}"', f'ALTER DATABASE "{database}" SET skewjoin.strict = on')

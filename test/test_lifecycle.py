@@ -1,15 +1,28 @@
-"""Creating, dropping, dumping and upgrading, and living beside other libraries."""
+"""Creating, dropping and dumping the extension, on servers with and without the library."""
 
-import os
+import re
 from collections.abc import Iterator
 
 import psycopg
 import pytest
 
-from tools.plans import explain, joins, value
-from tools.server import Installation, Server, empty_server, installation, server
+from test.lifecycle import (
+    PRELOADED,
+    catch_up,
+    follow_recipe,
+    has_login_triggers,
+    hints_work,
+    preload_lists,
+    restart,
+    standby_of,
+    usual_lists,
+    wait_until,
+)
+from tools.plans import TINY_JOIN, explain, joins, messages_of, value
+from tools.server import Installation, Server, server
 
-QUERY = "SELECT /*+ skewjoin(a) */ 1 FROM generate_series(1, 9) a JOIN generate_series(1, 9) b ON a = b"
+CREATE = "CREATE EXTENSION skewjoin"
+DROP = "DROP EXTENSION skewjoin"
 
 
 @pytest.fixture
@@ -18,76 +31,178 @@ def fresh(installed: Installation) -> Iterator[Server]:
         yield result
 
 
-def hints_work(pg: Server, database: str = "postgres", user: str = "postgres") -> bool:
-    with pg.connect(database, user) as db:
-        return bool(joins(explain(db, QUERY)))
+@pytest.fixture
+def by_trigger(installed: Installation) -> None:
+    if not has_login_triggers(installed):
+        pytest.skip("needs PostgreSQL 17")
 
 
-def database_settings(pg: Server, database: str = "postgres") -> list[str]:
-    with pg.connect(database) as db:
-        rows = db.execute(
-            """SELECT unnest(setconfig) FROM pg_db_role_setting JOIN pg_database d ON d.oid = setdatabase
-               WHERE setrole = 0 AND datname = current_database()"""
-        )
-        return [setting.removeprefix("session_preload_libraries=") for (setting,) in rows]
+@pytest.fixture
+def by_setting(installed: Installation) -> None:
+    if has_login_triggers(installed):
+        pytest.skip("only PostgreSQL 15 and 16 use the setting")
+
+
+def create_shop(pg: Server) -> None:
+    pg.execute("CREATE DATABASE shop")
+    pg.execute(CREATE, database="shop")
+
+
+def printed_command(messages: list[str]) -> str:
+    (command,) = re.findall(r"run: (.*;)", "\n".join(messages))
+    return str(command)
 
 
 def test_create_and_drop(fresh: Server) -> None:
-    messages: list[str] = []
     with fresh.connect() as db:
-        db.add_notice_handler(lambda notice: messages.append(f"{notice.message_primary} {notice.message_hint}"))
-        db.execute("CREATE EXTENSION skewjoin")
-        assert joins(explain(db, QUERY))
-    assert "ALTER DATABASE postgres RESET session_preload_libraries" in messages[0]
+        db.execute(CREATE)
+        assert joins(explain(db, TINY_JOIN))
+    assert preload_lists(fresh) == usual_lists(fresh.installation)
     assert hints_work(fresh) and not hints_work(fresh, "template1")
 
-    fresh.execute("DROP EXTENSION skewjoin")
-    assert database_settings(fresh) == [] and not hints_work(fresh)
+    fresh.execute(DROP)
+    assert preload_lists(fresh) == [] and not hints_work(fresh)
 
 
-def test_rolled_back(fresh: Server) -> None:
-    fresh.execute("BEGIN", "CREATE EXTENSION skewjoin", "ROLLBACK")
-    assert database_settings(fresh) == []
-    fresh.execute("CREATE EXTENSION skewjoin", "BEGIN", "DROP EXTENSION skewjoin", "ROLLBACK")
-    assert hints_work(fresh)
+def test_uncommitted_changes_hold_nobody_up_and_roll_back(fresh: Server) -> None:
+    fresh.execute("ALTER SYSTEM SET lock_timeout = '5s'")
+    restart(fresh, fresh.installation)
+    with fresh.connect() as db:
+        for command, works in ((CREATE, False), (DROP, True)):
+            db.execute(f"BEGIN; {command}")
+            assert hints_work(fresh) == works
+            db.execute("ROLLBACK")
+            assert hints_work(fresh) == works
+            db.execute(command)
+            assert hints_work(fresh) != works
 
 
-@pytest.mark.parametrize("drop", ["DROP EXTENSION skewjoin", "SET ROLE keeper; DROP SCHEMA kept CASCADE"])
+@pytest.mark.parametrize("drop", [DROP, "SET ROLE keeper; DROP SCHEMA kept CASCADE"])
 def test_dropped_from_an_older_connection(fresh: Server, drop: str) -> None:
     with fresh.connect() as older:
-        fresh.execute(
-            "CREATE ROLE keeper", "CREATE SCHEMA kept AUTHORIZATION keeper", "CREATE EXTENSION skewjoin SCHEMA kept"
-        )
+        fresh.execute("CREATE ROLE keeper", "CREATE SCHEMA kept AUTHORIZATION keeper", f"{CREATE} SCHEMA kept")
         older.execute(drop)
-    assert database_settings(fresh) == []
+    assert preload_lists(fresh) == [] and not hints_work(fresh)
+
+
+def test_an_older_snapshot_hides_nothing(fresh: Server) -> None:
+    with fresh.connect() as older:
+        older.execute("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1")
+        fresh.execute(CREATE)
+        older.execute(f"{DROP}; COMMIT")
+        assert preload_lists(fresh) == [] and not hints_work(fresh)
+
+        older.execute("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1")
+        fresh.execute("ALTER DATABASE postgres SET session_preload_libraries = auto_explain")
+        older.execute(f"{CREATE}; COMMIT")
+    assert preload_lists(fresh) == [", ".join(["auto_explain", *usual_lists(fresh.installation)])]
 
 
 @pytest.mark.parametrize(
     "setter, after_drop",
     [("ALTER DATABASE postgres", ['auto_explain, "$libdir/plpgsql"']), ("ALTER ROLE ALL", []), ("ALTER SYSTEM", [])],
 )
-def test_other_preloaded_libraries_are_kept(fresh: Server, setter: str, after_drop: list[str]) -> None:
+def test_other_preloaded_libraries_are_kept(
+    by_setting: None, fresh: Server, setter: str, after_drop: list[str]
+) -> None:
     fresh.execute(f"{setter} SET session_preload_libraries = auto_explain, '$libdir/plpgsql'")
-    fresh.stop()
-    fresh.start()
-    fresh.execute("CREATE EXTENSION skewjoin")
-    assert database_settings(fresh) == ['auto_explain, "$libdir/plpgsql", skewjoin']
+    restart(fresh, fresh.installation)
+    fresh.execute(CREATE)
+    assert preload_lists(fresh) == [f'auto_explain, "$libdir/plpgsql", {PRELOADED}']
     assert hints_work(fresh)
-    fresh.execute("DROP EXTENSION skewjoin")
-    assert database_settings(fresh) == after_drop
+    fresh.execute(DROP)
+    assert preload_lists(fresh) == after_drop
 
 
 def test_a_role_with_its_own_list(fresh: Server) -> None:
     fresh.execute(
         "CREATE ROLE special LOGIN SUPERUSER", "ALTER ROLE special SET session_preload_libraries = auto_explain"
     )
-    messages: list[str] = []
     with fresh.connect(user="special") as db:
-        db.add_notice_handler(lambda notice: messages.append(notice.message_primary or ""))
-        db.execute("CREATE EXTENSION skewjoin")
-    assert database_settings(fresh) == ["skewjoin"]
-    assert "role special" in messages[-1]
-    assert not hints_work(fresh, user="special")
+        messages = messages_of(db, CREATE)
+    assert preload_lists(fresh) == usual_lists(fresh.installation)
+    if has_login_triggers(fresh.installation):
+        assert messages == [] and hints_work(fresh, user="special")
+    else:
+        assert "ALTER DATABASE postgres RESET session_preload_libraries" in messages[0]
+        assert "role special" in messages[1] and not hints_work(fresh, user="special")
+
+
+def test_drop_leaves_no_role_locked_out(fresh: Server, bare: Installation) -> None:
+    fresh.execute(
+        CREATE,
+        'CREATE ROLE here LOGIN; CREATE ROLE "every ""where" LOGIN',
+        "ALTER ROLE here IN DATABASE postgres SET session_preload_libraries = skewjoin, auto_explain",
+        'ALTER ROLE "every ""where" SET session_preload_libraries = skewjoin',
+    )
+    with fresh.connect() as db:
+        db.execute(printed_command(messages_of(db, DROP)))
+    assert preload_lists(fresh) == ["auto_explain"]
+    restart(fresh, bare)
+    assert not hints_work(fresh, user="here") and not hints_work(fresh, user='every "where')
+
+
+def test_a_library_path_without_libdir(fresh: Server) -> None:
+    """From 18 the server looks for every extension on that path, and so finds none."""
+    fresh.execute("ALTER DATABASE postgres SET dynamic_library_path = '/nowhere'")
+    if fresh.installation.version >= 18:
+        with pytest.raises(psycopg.errors.UndefinedFile):
+            fresh.execute(CREATE)
+    else:
+        fresh.execute(CREATE)
+    assert hints_work(fresh) == (fresh.installation.version < 18)
+
+
+def test_users_settings_do_not_reach_the_trigger(by_trigger: None, fresh: Server, bare: Installation) -> None:
+    fresh.execute(
+        CREATE,
+        "CREATE ROLE guest LOGIN; CREATE SCHEMA own AUTHORIZATION guest",
+        "REVOKE ALL ON SCHEMA public FROM PUBLIC; REVOKE ALL ON LANGUAGE plpgsql FROM PUBLIC",
+        "CREATE FUNCTION own.current_setting(text) RETURNS text LANGUAGE sql AS 'SELECT (1 / 0)::text'",
+        "ALTER ROLE guest SET search_path = own, pg_catalog",
+        "ALTER ROLE guest SET exit_on_error = on",
+        "ALTER ROLE guest SET default_transaction_read_only = on",
+        "ALTER ROLE guest SET session_replication_role = replica",
+    )
+    assert hints_work(fresh, user="guest")
+    restart(fresh, bare)
+    assert not hints_work(fresh, user="guest")
+    assert "WARNING:  skewjoin could not be loaded" in fresh.log
+
+
+def test_a_copy_of_a_template(by_trigger: None, fresh: Server) -> None:
+    fresh.execute(CREATE, database="template1")
+    fresh.execute("CREATE DATABASE shop")
+    assert hints_work(fresh, "shop")
+
+
+def test_a_standby_that_lacks_the_library(fresh: Server, bare: Installation) -> None:
+    by_trigger = has_login_triggers(bare)
+    with standby_of(fresh, bare) as standby, fresh.connect() as db:
+        messages = messages_of(db, CREATE)
+        catch_up(standby, fresh)
+        assert not hints_work(standby)
+        assert hints_work(fresh) == by_trigger
+
+        restart(standby, fresh.installation)
+        if not by_trigger:
+            db.execute(printed_command(messages))
+        catch_up(standby, fresh)
+        assert hints_work(standby) and hints_work(fresh)
+
+        db.execute(DROP)
+        catch_up(standby, fresh)
+        assert not hints_work(standby)
+
+
+def test_a_slot_counts_as_a_standby(by_setting: None, fresh: Server) -> None:
+    name = """it's "$libdir"; --"""
+    fresh.execute("SELECT pg_create_physical_replication_slot('away')", '''CREATE DATABASE "it's ""$libdir""; --"''')
+    with fresh.connect(name) as db:
+        messages = messages_of(db, CREATE)
+        assert preload_lists(fresh) == []
+        db.execute(printed_command(messages))
+    assert hints_work(fresh, name)
 
 
 @pytest.mark.parametrize(
@@ -100,54 +215,54 @@ def test_beside_other_hooks(installed: Installation, libraries: str) -> None:
         "auto_explain.log_analyze=on",
     ]
     with server(installed, f"shared_preload_libraries='{libraries}'", *settings) as pg, pg.connect() as db:
-        assert database_settings(pg) == []
+        assert preload_lists(pg) == []
         db.execute("CREATE EXTENSION pg_stat_statements")
-        assert len(db.execute(QUERY).fetchall()) == 9
-        assert value(db, "SELECT ARRAY[plans, calls, rows] FROM pg_stat_statements WHERE query ~ '^SELECT /'") == [
-            1,
-            1,
-            9,
-        ]
+        assert len(db.execute(TINY_JOIN).fetchall()) == 9
+        counts = """SELECT ARRAY[plans, p.calls, rows, s.calls, (p.total_exec_time = s.total_exec_time)::int]
+                    FROM pg_stat_statements p JOIN skewjoin_stats s USING (userid, dbid, queryid)"""
+        assert value(db, counts) == [1, 1, 9, 1, 1]
         assert "Custom Scan (SkewJoin)" in pg.log
 
 
 @pytest.mark.parametrize("create", [False, True])
 def test_dump_and_restore(fresh: Server, create: bool) -> None:
-    fresh.execute("CREATE DATABASE shop")
-    fresh.execute("CREATE EXTENSION skewjoin", database="shop")
+    create_shop(fresh)
     fresh.run("pg_dump", "-Fc", "-f", "shop.dump", "shop")
     fresh.execute("DROP DATABASE shop", *([] if create else ["CREATE DATABASE shop"]))
     fresh.run(
         "pg_restore", "--exit-on-error", *(["--create", "-d", "postgres"] if create else ["-d", "shop"]), "shop.dump"
     )
-    assert database_settings(fresh, "shop") == ["skewjoin"]
+    assert preload_lists(fresh) == usual_lists(fresh.installation)
     assert hints_work(fresh, "shop")
 
 
-def test_recovery_from_a_removed_library(installed: Installation) -> None:
-    """The steps in docs/troubleshooting.md."""
-    library = installed.directory("pkglibdir") / "skewjoin.so"
-    with server(installed) as pg:
-        library.rename(library.with_suffix(".gone"))
-        try:
-            with pytest.raises(psycopg.OperationalError, match="could not access file"):
-                pg.connect()
-            script = """ALTER DATABASE postgres RESET session_preload_libraries;
-                        ALTER EVENT TRIGGER skewjoin_load DISABLE; DROP EXTENSION skewjoin;"""
-            pg.run("psql", "-Xv", "ON_ERROR_STOP=1", "options='-c session_preload_libraries='", stdin=script)
-            assert not hints_work(pg)
-        finally:
-            library.with_suffix(".gone").rename(library)
+def test_a_dump_restores_after_the_servers_list_has_changed(fresh: Server) -> None:
+    create_shop(fresh)
+    fresh.execute("ALTER SYSTEM SET session_preload_libraries = auto_explain", "SELECT pg_reload_conf()")
+    wait_until(fresh, "current_setting('session_preload_libraries') = 'auto_explain'")
+    fresh.execute(DROP, database="shop")
+    dump = fresh.run("pg_dump", "--create", "--clean", "shop")
+    fresh.run("psql", "-X", "-v", "ON_ERROR_STOP=1", stdin=dump)
+    assert preload_lists(fresh) == []
 
 
-@pytest.mark.skipif("OLD_PG_CONFIG" not in os.environ, reason="`make matrix` names an older server")
-def test_pg_upgrade(installed: Installation) -> None:
-    with installation(os.environ["OLD_PG_CONFIG"]) as older, server(older) as old, empty_server(installed) as new:
-        old.stop()
-        new.initialize(*(["--no-data-checksums"] if installed.version >= 18 > older.version else []))
-        directories = ["-b", str(older.directory("bindir")), "-d", str(old.data), "-D", str(new.data)]
-        new.run("pg_upgrade", *directories, "-U", "postgres", "--no-sync", "--socketdir", str(new.home))
-        new.start()
-        assert hints_work(new)
-        new.execute("DROP EXTENSION skewjoin")
-        assert database_settings(new) == []
+def test_restoring_a_cluster_without_the_library(by_trigger: None, fresh: Server, bare: Installation) -> None:
+    create_shop(fresh)
+    fresh.execute("CREATE DATABASE yard")
+    for database in ("shop", "yard"):
+        fresh.execute("CREATE TABLE kept AS SELECT 7", database=database)
+    with server(bare, extension=False) as target:
+        target.run("psql", "-X", stdin=fresh.run("pg_dumpall"))
+        assert [target.run("psql", "-XAtc", "TABLE kept", database) for database in ("shop", "yard")] == ["7\n"] * 2
+
+
+def test_the_library_is_removed_too_soon(fresh: Server, bare: Installation) -> None:
+    create_shop(fresh)
+    restart(fresh, bare)
+    if has_login_triggers(bare):
+        fresh.execute(DROP, database="shop")
+    else:
+        with pytest.raises(psycopg.OperationalError, match="could not access file"):
+            fresh.connect("shop")
+        follow_recipe(fresh)
+    assert not hints_work(fresh, "shop")

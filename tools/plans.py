@@ -10,6 +10,9 @@ Plan = dict[str, Any]
 
 GO_PARALLEL = "SET parallel_setup_cost = 0; SET parallel_tuple_cost = 0; SET min_parallel_table_scan_size = 0"
 
+# A hinted join that needs no table, and returns nine rows.
+TINY_JOIN = "SELECT /*+ skewjoin(a) */ 1 FROM generate_series(1, 9) a JOIN generate_series(1, 9) b ON a = b"
+
 
 def without_hints(query: str) -> str:
     return re.sub(r"/\*\+.*?\*/", "", query, flags=re.S)
@@ -39,3 +42,12 @@ def joins(plan: Plan) -> list[Plan]:
 def explain(connection: Connection, query: str, options: str = "ANALYZE, TIMING OFF") -> Plan:
     plan: Plan = value(connection, f"EXPLAIN ({options}, FORMAT JSON) {query}")[0]["Plan"]
     return plan
+
+
+def messages_of(connection: Connection, *statements: str) -> list[str]:
+    """Run the statements, and return each notice with its hint."""
+    messages: list[str] = []
+    connection.add_notice_handler(lambda notice: messages.append(f"{notice.message_primary}\n{notice.message_hint}"))
+    for statement in statements:
+        connection.execute(statement)
+    return messages

@@ -16,6 +16,8 @@ jobs:
     steps:
       - run: apt-get update && apt-get install -y --no-install-recommends bzip2 ca-certificates curl git make
       - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0 # the upgrade tests build the last release
       - uses: mamba-org/setup-micromamba@v2
         with:
           micromamba-binary-path: /usr/local/bin/micromamba

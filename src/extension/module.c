@@ -8,7 +8,8 @@
 
 #include "nodes/cache.h"
 #include "nodes/node.h"
-#include "extension/preload.h"
+#include "extension/loading.h"
+#include "extension/stats.h"
 #include "hint/setting.h"
 #include "plan/planning.h"
 #include "settings.h"
@@ -32,5 +33,6 @@ _PG_init(void)
 	planner_hooks_install();
 	join_hooks_install();
 	definition_hooks_install();
-	preload_hook_install();
+	loading_hooks_install();
+	stats_hooks_install();
 }

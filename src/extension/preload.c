@@ -1,29 +1,26 @@
 /*
  * preload.c
- *	  Keeping the library in the database's session_preload_libraries.
+ *	  The library's place in the database's session_preload_libraries.
  *
- * Hints are comments, so nothing in a statement would make the server load us.
- * CREATE EXTENSION adds the library to the database's list, and DROP EXTENSION
- * takes it out.  Both changes are transactional.
+ * A library in that list that cannot be loaded refuses every connection, and
+ * the list travels to standbys.  So we add ours only by a name that does not
+ * depend on dynamic_library_path, and only where no standby is in sight.
+ *
+ * A database's list replaces the server's, so it starts as a copy of that, and
+ * is reset when nothing of its own is left.  All changes are transactional.
  */
 #include "postgres.h"
 
-#include "catalog/objectaccess.h"
-#include "catalog/pg_authid.h"
-#include "catalog/pg_db_role_setting.h"
-#include "catalog/pg_extension.h"
 #include "commands/dbcommands.h"
-#include "commands/extension.h"
-#include "executor/spi.h"
 #include "miscadmin.h"
 #include "utils/builtins.h"
-#include "utils/guc.h"
-#include "utils/lsyscache.h"
 #include "utils/varlena.h"
 
+#include "extension/admin.h"
 #include "extension/preload.h"
 
 #define LIBRARY "skewjoin"
+#define LIBRARY_PATH "$libdir/" LIBRARY
 #define SETTING "session_preload_libraries"
 
 /* The setting's value for each role and database that has one. */
@@ -32,53 +29,6 @@
 	" FROM pg_db_role_setting, unnest(setconfig) item WHERE starts_with(item, '" SETTING           \
 	"=')) stored "
 
-static object_access_hook_type previous_object_access;
-
-/* Who was running, and what was set, before become_superuser(). */
-typedef struct Caller
-{
-	Oid user;
-	int security_context;
-	int nest_level;
-} Caller;
-
-/* The extension's schema may be dropped by an owner who could not change the setting. */
-static Caller
-become_superuser(void)
-{
-	Caller caller = {.nest_level = NewGUCNestLevel()};
-
-	GetUserIdAndSecContext(&caller.user, &caller.security_context);
-	SetUserIdAndSecContext(BOOTSTRAP_SUPERUSERID,
-						   caller.security_context | SECURITY_LOCAL_USERID_CHANGE);
-	set_config_option("search_path", "pg_catalog, pg_temp", PGC_USERSET, PGC_S_SESSION,
-					  GUC_ACTION_SAVE, true, 0, false);
-	SPI_connect();
-	return caller;
-}
-
-static void
-become_caller(Caller caller)
-{
-	SPI_finish();
-	AtEOXact_GUC(true, caller.nest_level);
-	SetUserIdAndSecContext(caller.user, caller.security_context);
-}
-
-static uint64
-run_query(const char *query)
-{
-	if (SPI_execute(query, false, 0) != SPI_OK_SELECT)
-		elog(ERROR, "could not read the value of " SETTING);
-	return SPI_processed;
-}
-
-static char *
-result_text(uint64 row, int column)
-{
-	return SPI_getvalue(SPI_tuptable->vals[row], SPI_tuptable->tupdesc, column);
-}
-
 /*
  * The value for all roles in a database, or with InvalidOid in all databases;
  * NULL if there is none.
@@ -86,11 +36,9 @@ result_text(uint64 row, int column)
 static char *
 stored_value(Oid database)
 {
-	return run_query(psprintf("SELECT value FROM " STORED_VALUES
-							  "WHERE setrole = 0 AND setdatabase = %u",
-							  database)) ?
-			   result_text(0, 1) :
-			   NULL;
+	return admin_value(psprintf("SELECT value FROM " STORED_VALUES
+								"WHERE setrole = 0 AND setdatabase = %u",
+								database));
 }
 
 /* What the database would have with no value of its own.  This session's may come from its role. */
@@ -101,12 +49,11 @@ inherited_value(void)
 
 	if (value)
 		return value;
-	run_query(
+	return admin_value(
 		"SELECT CASE WHEN source IN ('default', 'configuration file', 'command line') THEN reset_val"
 		"       ELSE coalesce((SELECT f.setting FROM pg_file_settings f WHERE lower(f.name) = s.name"
 		"                      ORDER BY seqno DESC LIMIT 1), '') END"
 		" FROM pg_settings s WHERE name = '" SETTING "'");
-	return result_text(0, 1);
 }
 
 static List *
@@ -130,145 +77,162 @@ is_this_library(const char *path)
 	return strcmp(name, LIBRARY) == 0 || strcmp(name, LIBRARY DLSUFFIX) == 0;
 }
 
+static List *
+other_libraries(const char *value)
+{
+	List *libraries = split_libraries(value);
+	ListCell *cell;
+
+	foreach(cell, libraries)
+		if (is_this_library(lfirst(cell)))
+			libraries = foreach_delete_current(libraries, cell);
+	return libraries;
+}
+
 static bool
 has_this_library(const char *value)
 {
-	ListCell *cell;
-
-	foreach(cell, split_libraries(value))
-		if (is_this_library(lfirst(cell)))
-			return true;
-	return false;
+	return list_length(other_libraries(value)) < list_length(split_libraries(value));
 }
 
-/* The list without this library, each element quoted on its own as SET would. */
+/* The setting's clause of ALTER DATABASE or ALTER ROLE.  An empty list cannot be dumped. */
 static char *
-other_libraries(const char *value)
+set_clause(List *libraries)
 {
-	StringInfoData list;
+	StringInfoData clause;
 	ListCell *cell;
 
-	initStringInfo(&list);
-	foreach(cell, split_libraries(value))
-		if (!is_this_library(lfirst(cell)))
-			appendStringInfo(&list, "%s%s", list.len > 0 ? ", " : "",
-							 quote_identifier(lfirst(cell)));
-	return list.data;
+	initStringInfo(&clause);
+	appendStringInfoString(&clause, libraries ? "SET " SETTING " = " : "RESET " SETTING);
+	foreach(cell, libraries)
+		appendStringInfo(&clause, "%s%s", foreach_current_index(cell) > 0 ? ", " : "",
+						 quote_literal_cstr(lfirst(cell)));
+	return clause.data;
 }
 
-/*
- * Set the database's value, or with NULL reset it.  FROM CURRENT is the one way
- * to store an empty list.
- */
-static void
-store_value(const char *value)
+static const char *
+database_name(void)
 {
-	VariableSetStmt *set = makeNode(VariableSetStmt);
+	return quote_identifier(get_database_name(MyDatabaseId));
+}
 
-	set->name = SETTING;
-	set->kind = value ? VAR_SET_CURRENT : VAR_RESET;
-	if (value)
-		set_config_option(SETTING, value, PGC_SUSET, PGC_S_SESSION, GUC_ACTION_SAVE, true, 0,
-						  false);
-	AlterSetting(MyDatabaseId, InvalidOid, set);
+static char *
+alter_database_command(List *libraries)
+{
+	return psprintf("ALTER DATABASE %s %s", database_name(), set_clause(libraries));
+}
+
+/* A slot stands for a standby that is not connected just now. */
+static bool
+has_standby(void)
+{
+	return admin_value("SELECT 1 FROM pg_stat_get_wal_senders() "
+					   "UNION ALL SELECT 1 FROM pg_replication_slots") != NULL;
 }
 
 static void
 report_overriding_roles(void)
 {
-	uint64 nroles = run_query(
+	List *rows = admin_run(
 		psprintf("SELECT DISTINCT ON (setrole) setrole::regrole, value FROM " STORED_VALUES
 				 "WHERE setrole <> 0 AND setdatabase IN (0, %u) ORDER BY setrole, setdatabase DESC",
 				 MyDatabaseId));
+	ListCell *cell;
 
-	for (uint64 row = 0; row < nroles; row++)
-		if (!has_this_library(result_text(row, 2)))
+	foreach(cell, rows)
+	{
+		char **row = lfirst(cell);
+
+		if (!has_this_library(row[1]))
 			ereport(WARNING,
-					errmsg("hints will not work for role %s, which has its own " SETTING,
-						   result_text(row, 1)),
-					errhint("Add " LIBRARY " to that role's list with ALTER ROLE."));
+					errmsg("hints will not work for role %s, which has its own " SETTING, row[0]),
+					errhint("Add '" LIBRARY_PATH "' to that role's list with ALTER ROLE."));
+	}
 }
 
-PG_FUNCTION_INFO_V1(skewjoin_preload);
-
-/* Called once, by the extension script, where a NOTICE would be suppressed. */
-PGDLLEXPORT Datum
-skewjoin_preload(PG_FUNCTION_ARGS)
+/* Have the database preload the library.  An extension script would suppress a NOTICE. */
+void
+preload_add(void)
 {
-	Caller caller;
-	char *own;
-	char *value;
+	char *own = stored_value(MyDatabaseId);
+	char *value = own ? own : inherited_value();
+	char *command = alter_database_command(lappend(other_libraries(value), LIBRARY_PATH));
 
-	if (!creating_extension)
-		elog(ERROR, "skewjoin_preload() can only be called by CREATE EXTENSION");
 	if (has_this_library(shared_preload_libraries_string))
-		PG_RETURN_VOID();
+		return;
 
-	caller = become_superuser();
-	own = stored_value(MyDatabaseId);
-	value = own ? own : inherited_value();
-	if (!has_this_library(value))
+	if (has_this_library(value))
 	{
-		const char *database = quote_identifier(get_database_name(MyDatabaseId));
-		char *others = other_libraries(value);
-
-		store_value(psprintf("%s%s" LIBRARY, others, others[0] ? ", " : ""));
+		/* Version 1.0.0 stored the bare name. */
+		if (own && !has_standby())
+			admin_run(command);
+	}
+	else if (has_standby())
+		ereport(WARNING,
+				errmsg("hints will not work in new connections to database %s yet",
+					   database_name()),
+				errdetail(
+					"The cluster has a standby or a replication slot, and a standby that lacks a "
+					"preloaded library refuses every connection."),
+				errhint("Once every standby has the library, run: %s;", command));
+	else
+	{
+		admin_run(command);
 		ereport(INFO,
 				errmsg("added " LIBRARY " to " SETTING
 					   " of database %s, so that hints work in every connection",
-					   database),
-				errhint("DROP EXTENSION " LIBRARY " undoes this, as does ALTER DATABASE %s %s.",
-						database,
-						own && others[0] ? psprintf("SET " SETTING " = %s", others) :
-										   "RESET " SETTING));
+					   database_name()),
+				errhint("DROP EXTENSION " LIBRARY " undoes this, as does %s.",
+						alter_database_command(own ? other_libraries(own) : NIL)));
 	}
 	report_overriding_roles();
-	become_caller(caller);
-	PG_RETURN_VOID();
 }
 
-static void
-stop_preloading(void)
-{
-	Caller caller = become_superuser();
-	char *value = stored_value(MyDatabaseId);
-
-	if (value && has_this_library(value))
-	{
-		char *others = other_libraries(value);
-		char *inherited = inherited_value();
-		bool same = !has_this_library(inherited) && strcmp(others, other_libraries(inherited)) == 0;
-
-		store_value(same ? NULL : others);
-	}
-	become_caller(caller);
-}
-
-static void
-watch_for_drop(ObjectAccessType access, Oid class, Oid object, int column, void *arg)
-{
-	if (previous_object_access)
-		previous_object_access(access, class, object, column, arg);
-	if (access == OAT_DROP && class == ExtensionRelationId &&
-		object == get_extension_oid(LIBRARY, true))
-		stop_preloading();
-}
-
-PG_FUNCTION_INFO_V1(skewjoin_load);
-
-/*
- * An event trigger.  Being called loads the library, so that a connection older
- * than the extension sees its drop.
- */
-PGDLLEXPORT Datum
-skewjoin_load(PG_FUNCTION_ARGS)
-{
-	PG_RETURN_VOID();
-}
-
+/* Take the library out of the database's list, and out of each role's list for this database. */
 void
-preload_hook_install(void)
+preload_remove(void)
 {
-	previous_object_access = object_access_hook;
-	object_access_hook = watch_for_drop;
+	char *own = stored_value(MyDatabaseId);
+	ListCell *cell;
+
+	if (own && has_this_library(own))
+	{
+		List *others = other_libraries(own);
+		bool is_copy = strcmp(set_clause(others), set_clause(split_libraries(inherited_value()))) ==
+					   0;
+
+		admin_run(alter_database_command(is_copy ? NIL : others));
+	}
+
+	foreach(cell, admin_run(psprintf("SELECT setrole::regrole, value FROM " STORED_VALUES
+									 "WHERE setrole <> 0 AND setdatabase = %u",
+									 MyDatabaseId)))
+	{
+		char **row = lfirst(cell);
+
+		if (has_this_library(row[1]))
+			admin_run(psprintf("ALTER ROLE %s IN DATABASE %s %s", row[0], database_name(),
+							   set_clause(other_libraries(row[1]))));
+	}
+}
+
+/* A role's list for all databases is not ours to change: another database may need it. */
+void
+preload_report_leftovers(void)
+{
+	ListCell *cell;
+
+	foreach(cell, admin_run("SELECT coalesce(nullif(setrole, 0)::regrole::text, 'ALL'), value "
+							"FROM " STORED_VALUES "WHERE setdatabase = 0 ORDER BY 1"))
+	{
+		char **row = lfirst(cell);
+
+		if (has_this_library(row[1]))
+			ereport(WARNING,
+					errmsg("role %s still preloads " LIBRARY
+						   ", and cannot connect to a server that lacks the library",
+						   row[0]),
+					errhint("Once no database needs that, run: ALTER ROLE %s %s;", row[0],
+							set_clause(other_libraries(row[1]))));
+	}
 }

@@ -1,10 +1,13 @@
 /*
  * preload.h
- *	  Keeping the library in the database's session_preload_libraries.
+ *	  The library's place in the database's session_preload_libraries.
  */
 #ifndef SKEWJOIN_PRELOAD_H
 #define SKEWJOIN_PRELOAD_H
 
-extern void preload_hook_install(void);
+/* The caller is between admin_begin() and admin_end(). */
+extern void preload_add(void);
+extern void preload_remove(void);
+extern void preload_report_leftovers(void);
 
 #endif /* SKEWJOIN_PRELOAD_H */

@@ -1,0 +1,37 @@
+\echo Use "ALTER EXTENSION skewjoin UPDATE" to load this file. \quit
+
+-- Loads the library, or says why not.  It runs for every login, so it must never fail.
+CREATE OR REPLACE FUNCTION skewjoin_load() RETURNS event_trigger
+LANGUAGE plpgsql SECURITY DEFINER
+SET search_path = pg_catalog, pg_temp SET exit_on_error = off
+AS $$
+BEGIN
+    -- The file in which the server finds our functions: from 18, that is by dynamic_library_path.
+    IF current_setting('server_version_num')::int >= 180000 THEN
+        LOAD 'skewjoin';
+    ELSE
+        LOAD 'MODULE_PATHNAME';
+    END IF;
+EXCEPTION WHEN OTHERS THEN
+    RAISE WARNING 'skewjoin could not be loaded, so hints are ignored'
+        USING DETAIL = SQLERRM, HINT = 'Install the library on this server, or drop the extension.';
+END
+$$;
+
+CREATE FUNCTION skewjoin_stats(
+    OUT userid oid, OUT dbid oid, OUT queryid bigint, OUT calls bigint, OUT total_exec_time double precision,
+    OUT switches bigint, OUT temp_bytes bigint, OUT hints_unused bigint, OUT last_problem text)
+RETURNS SETOF record LANGUAGE c PARALLEL SAFE AS 'MODULE_PATHNAME';
+
+CREATE VIEW skewjoin_stats AS SELECT * FROM skewjoin_stats();
+GRANT SELECT ON skewjoin_stats TO PUBLIC;
+COMMENT ON VIEW skewjoin_stats IS 'the statements that had a hint or a node of skewjoin';
+
+CREATE FUNCTION skewjoin_stats_reset() RETURNS void LANGUAGE c AS 'MODULE_PATHNAME';
+REVOKE ALL ON FUNCTION skewjoin_stats_reset() FROM PUBLIC;
+COMMENT ON FUNCTION skewjoin_stats_reset() IS 'empties skewjoin_stats, for all databases';
+
+-- From PostgreSQL 17 this adds the login trigger skewjoin_connect; before, it sets session_preload_libraries.
+CREATE FUNCTION skewjoin_arrange_loading() RETURNS void LANGUAGE c AS 'MODULE_PATHNAME';
+SELECT skewjoin_arrange_loading();
+DROP FUNCTION skewjoin_arrange_loading();
