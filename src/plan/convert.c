@@ -278,23 +278,6 @@ convert_join(Planning *planning, PlannerInfo *root, JoinPath *stock, Goal goal)
 	return goal.order ? (Path *) create_sort_path(root, path->parent, path, goal.order, -1) : path;
 }
 
-/* No hint applies to a join that a foreign server runs, but it should be told so. */
-static void
-note_foreign_join(Planning *planning, PlannerInfo *root, ForeignPath *path)
-{
-	ListCell *cell;
-
-	foreach(cell, planning->targets)
-	{
-		Planning one = {.targets = list_make1(lfirst(cell))};
-
-		if (rel_has_target(&one, root, path->path.parent))
-			hint_set_problem(((Target *) lfirst(cell))->hint, PROBLEM_CANNOT_RUN,
-							 "Set skewjoin.hints on the foreign server.",
-							 "the join is pushed down to a foreign server");
-	}
-}
-
 /* Returns the path itself if nothing in it changes. */
 Path *
 convert_path(Planning *planning, PlannerInfo *root, Path *path, Goal goal)
@@ -306,8 +289,6 @@ convert_path(Planning *planning, PlannerInfo *root, Path *path, Goal goal)
 	/* A partition's parameterized path might be translated for a sibling, which ours cannot be. */
 	if (!IS_JOIN_REL(path->parent) || (IS_OTHER_REL(path->parent) && path->param_info))
 		return path;
-	if (IsA(path, ForeignPath))
-		note_foreign_join(planning, root, (ForeignPath *) path);
 	return is_stock_join(path) ? convert_join(planning, root, (JoinPath *) path, goal) :
 								 convert_beneath(planning, root, path, goal);
 }

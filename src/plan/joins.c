@@ -136,7 +136,10 @@ search_joins(PlannerInfo *root, int nlevels, List *rels)
 		rel = standard_join_search(root, nlevels, rels);
 
 	/* A statement's joins may be searched in parts; the last takes in the others. */
-	if (has_work(current_planning) && bms_is_subset(root->all_baserels, rel->relids))
+	if (current_planning == NULL || !bms_is_subset(root->all_baserels, rel->relids))
+		return rel;
+	current_planning->join_levels = lappend(current_planning->join_levels, root);
+	if (has_work(current_planning))
 		convert_relation(current_planning, root, rel);
 	return rel;
 }

@@ -29,6 +29,7 @@ typedef struct Planning
 	List *targets;
 	Bitmapset *stock_tags;	  /* of the entries that no_skewjoin names */
 	List *conversions;		  /* see values.c */
+	List *join_levels;		  /* the PlannerInfo of each query level with a join; see shards.c */
 	List *scans;			  /* every CustomScan made; see create.c */
 	struct pairs_hash *pairs; /* see pairs.c */
 } Planning;

@@ -10,6 +10,7 @@
 
 #include "plan/cache.h"
 #include "plan/planning.h"
+#include "plan/shards.h"
 
 typedef struct Survey
 {
@@ -84,6 +85,7 @@ statement_finish(Planning *planning, PlannedStmt *statement)
 
 	foreach(cell, planning->scans)
 		point_at_children(lfirst(cell));
+	shards_pass_hints(planning, statement);
 	if (planning->has_joins && planning->mode != MODE_HINT)
 		cache_subqueries(planning, statement);
 }
