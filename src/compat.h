@@ -118,8 +118,20 @@ expanded_view_oid(const RangeTblEntry *rte)
 /* 16 renamed the statistics counters. */
 #if PG_VERSION_NUM >= 160000
 #define relation_tuples_returned(rel) ((rel)->pgstat_info->counts.tuples_returned)
+#define relation_tuples_fetched(rel) ((rel)->pgstat_info->counts.tuples_fetched)
 #else
 #define relation_tuples_returned(rel) ((rel)->pgstat_info->t_counts.t_tuples_returned)
+#define relation_tuples_fetched(rel) ((rel)->pgstat_info->t_counts.t_tuples_fetched)
+#endif
+
+/* Before 17, a sequential scan makes two calls for each tuple, even of an all-visible page. */
+#define HEAP_LISTS_TUPLES_QUICKLY (PG_VERSION_NUM >= 170000)
+
+/* 18 moved the iteration over a bitmap into the table's access method. */
+#if PG_VERSION_NUM >= 180000
+#define bitmap_page_needs_recheck(node) ((node)->recheck)
+#else
+#define bitmap_page_needs_recheck(node) ((node)->tbmres->recheck)
 #endif
 
 /* 16 moved the varlena macros out of postgres.h. */
