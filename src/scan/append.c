@@ -46,19 +46,13 @@ static void
 switch_to_child(AppendSource *source, PlanState *node)
 {
 	MemoryContext caller;
-	ListCell *cell;
 
 	append_close(&source->base);
 	caller = MemoryContextSwitchTo(source->child_context);
 	source->child = source->open_child(node, &source->request);
 	source->child_node = node;
 	source->child_ended = false;
-	foreach(cell, source->filters)
-	{
-		const OfferedFilter *offered = lfirst(cell);
-
-		source_offer_filter(source->child, offered->filter, offered->columns);
-	}
+	repeat_offers(source->filters, source->child);
 	MemoryContextSwitchTo(caller);
 	budget_measure(source->request.budget);
 }

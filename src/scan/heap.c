@@ -1,94 +1,321 @@
 /*
  * heap.c
- *	  A sequential scan of a heap as a batch source, a page at a time.
+ *	  A sequential, bitmap or index scan of a heap as a batch source.
+ *
+ * A batch of tuples (fetch.c) passes a series of tests.  Each loads just the
+ * columns that it reads (deform.c), so the others are extracted only from the
+ * tuples that survive.  The result has the table's own columns, and project.c
+ * applies the target list to it.
+ *
+ * The qual's clauses keep their order, on which guards, policies and security
+ * barriers rely.  Key filters are leakproof, and go ahead of the first clause
+ * that is likely to cost more than they do.
  */
 #include "postgres.h"
 
-#include "access/heapam.h"
-#include "access/tableam.h"
+#include "access/sysattr.h"
 #include "executor/executor.h"
-#include "pgstat.h"
-#include "storage/bufmgr.h"
-#include "utils/snapmgr.h"
+#include "miscadmin.h"
+#include "optimizer/optimizer.h"
+#include "utils/rel.h"
 
-#include "compat.h"
 #include "expr/expr.h"
 #include "scan/deform.h"
+#include "scan/fetch.h"
 #include "scan/sources.h"
+
+/* Adjacent clauses, of which only the first needs new columns. */
+typedef struct ClauseGroup
+{
+	List *clauses;
+	ExprState *compiled; /* NULL unless some clause cannot be batched */
+	Bitmapset *columns;	 /* that they read */
+	Bitmapset *live;	 /* that they or anything after them reads */
+	Qual *qual;			 /* made when it is first needed */
+} ClauseGroup;
 
 typedef struct HeapSource
 {
 	BatchSource base;
 	ScanState *node;
-	int natts;
-	Column *targets[FLEXIBLE_ARRAY_MEMBER];
+	MemoryContext context;
+	Budget *budget;
+	ExprScope scope;
+	Fetcher fetcher;
+	Deformer *deformer;
+	Selection rows; /* that have passed the tests so far */
+
+	ClauseGroup recheck; /* the condition of a lossy index */
+	ClauseGroup *groups;
+	int ngroups;
+	Bitmapset *wanted;
+
+	List *filters;			   /* OfferedFilters */
+	int groups_before_filters; /* valid if there are any */
 } HeapSource;
+
+static bool
+reads_only_user_columns(const List *clauses, Index relid)
+{
+	Bitmapset *attributes = NULL;
+	int lowest;
+
+	pull_varattnos((Node *) clauses, relid, &attributes);
+	lowest = bms_next_member(attributes, -1);
+	bms_free(attributes);
+	return lowest < 0 || lowest + FirstLowInvalidHeapAttributeNumber > 0;
+}
 
 bool
 heap_source_can_read(PlanState *node)
 {
-	return IsA(node, SeqScanState) && IsMVCCSnapshot(node->state->es_snapshot) &&
-		   ((ScanState *) node)->ss_currentRelation->rd_tableam == GetHeapamTableAmRoutine() &&
-		   expr_can_batch((Node *) node->plan->qual) &&
-		   expr_can_batch((Node *) node->plan->targetlist);
+	const Plan *plan = node->plan;
+
+	return fetch_can_read(node) && expr_can_batch((Node *) plan->targetlist) &&
+		   expr_can_batch((Node *) fetch_recheck_clauses(plan)) &&
+		   reads_only_user_columns(plan->qual, ((const Scan *) plan)->scanrelid);
+}
+
+/* Load columns for a test, first dropping the rows that have failed if they are many. */
+static void
+load_columns(HeapSource *source, const Bitmapset *columns, const Bitmapset *live)
+{
+	int nrows = source->base.batch->nrows;
+
+	if (deformer_has_loaded(source->deformer, columns))
+		return;
+	if (source->rows.nrows <= nrows - nrows / 4 && source->rows.nrows < nrows)
+	{
+		deformer_keep(source->deformer, source->rows, live);
+		selection_of_all(&source->rows, source->rows.nrows);
+	}
+	deformer_load(source->deformer, columns);
+}
+
+/* Returns the number of rows that fail. */
+static int
+apply_clauses(HeapSource *source, ClauseGroup *group)
+{
+	int nrows = source->rows.nrows;
+
+	if (nrows == 0)
+		return 0;
+	if (group->qual == NULL)
+	{
+		MemoryContext caller = MemoryContextSwitchTo(source->context);
+
+		group->qual = qual_create(group->clauses, group->compiled, &source->scope);
+		MemoryContextSwitchTo(caller);
+		budget_measure(source->budget);
+	}
+	load_columns(source, group->columns, group->live);
+	qual_apply(group->qual, &source->rows);
+	return nrows - source->rows.nrows;
+}
+
+static void
+apply_groups(HeapSource *source, int first, int end)
+{
+	for (int g = first; g < end; g++)
+	{
+		int failed = apply_clauses(source, &source->groups[g]);
+
+		InstrCountFiltered1(source->node, failed);
+	}
+}
+
+static void
+apply_filters(HeapSource *source, const Bitmapset *live)
+{
+	ListCell *cell;
+
+	foreach(cell, source->filters)
+	{
+		const OfferedFilter *offered = lfirst(cell);
+
+		if (source->rows.nrows == 0 ||
+			!offered->filter->wants_rows(offered->filter, source->rows.nrows))
+			continue;
+		load_columns(source, offered->column_set, live);
+		for (int k = 0; k < offered->filter->nkeys; k++)
+			offered->keys[k] = &source->base.batch->columns[offered->columns[k]];
+		offered->filter->apply(offered->filter, offered->keys, &source->rows);
+	}
+}
+
+/* Leave in the batch the rows that pass every test; false if there are none. */
+static bool
+apply_tests(HeapSource *source)
+{
+	int split = source->filters != NIL ? source->groups_before_filters : source->ngroups;
+
+	selection_of_all(&source->rows, source->base.batch->nrows);
+	if (source->fetcher.needs_recheck && source->recheck.clauses != NIL)
+	{
+		int failed = apply_clauses(source, &source->recheck);
+
+		InstrCountFiltered2(source->node, failed);
+	}
+	apply_groups(source, 0, split);
+	apply_filters(source, split < source->ngroups ? source->groups[split].live : source->wanted);
+	apply_groups(source, split, source->ngroups);
+
+	deformer_keep(source->deformer, source->rows, source->wanted);
+	return source->rows.nrows > 0;
 }
 
 static bool
-heap_next(BatchSource *base)
+heap_source_next(BatchSource *base)
 {
 	HeapSource *source = (HeapSource *) base;
-	ScanState *node = source->node;
-	Relation relation = node->ss_currentRelation;
-	HeapTupleHeader tuples[MaxHeapTuplesPerPage];
-	HeapScanDesc scan;
-	Page page;
-	int ntuples;
 
-	if (node->ss_currentScanDesc == NULL)
-		node->ss_currentScanDesc = table_beginscan(relation, node->ps.state->es_snapshot, 0, NULL);
-	scan = (HeapScanDesc) node->ss_currentScanDesc;
-	if (!heap_getnextslot(&scan->rs_base, ForwardScanDirection, node->ss_ScanTupleSlot))
-		return false;
+	do
+	{
+		int ntuples;
 
-	page = BufferGetPage(scan->rs_cbuf);
-	ntuples = Min((int) (scan->rs_ntuples - scan->rs_cindex), base->batch->capacity);
-	for (int i = 0; i < ntuples; i++)
-		tuples[i] = (HeapTupleHeader)
-			PageGetItem(page, PageGetItemId(page, scan->rs_vistuples[scan->rs_cindex + i]));
-	scan->rs_cindex += ntuples - 1;
-	if (pgstat_should_count_relation(relation))
-		relation_tuples_returned(relation) += ntuples - 1;
+		CHECK_FOR_INTERRUPTS();
+		ntuples = fetch_tuples(&source->fetcher, deformer_tuples(source->deformer),
+							   base->batch->capacity);
+		if (ntuples == 0)
+			return false;
+		deformer_begin(source->deformer, ntuples);
+	} while (!apply_tests(source));
 
-	batch_clear(base->batch);
-	deform_tuples(RelationGetDescr(relation), source->targets, source->natts, tuples, ntuples, 0);
-	base->batch->nrows = ntuples;
+	deformer_load(source->deformer, source->wanted);
 	return true;
 }
 
 static void
-heap_restart(BatchSource *base)
+heap_source_reset(BatchSource *base)
 {
+	fetch_reset(&((HeapSource *) base)->fetcher);
 }
 
-static const SourceMethods heap_methods = {.next = heap_next, .restart = heap_restart};
+/* Do the clauses only run kernels on values that are found without a walk? */
+static bool
+group_is_cheap(const HeapSource *source, const ClauseGroup *group)
+{
+	for (int c = -1; (c = bms_next_member(group->columns, c)) >= 0;)
+		if (!deformer_has_offset(source->deformer, c))
+			return false;
+	return expr_parts_by_row((Node *) group->clauses) == NIL;
+}
+
+/* A clause that cannot be batched may have side effects, so no row is kept from it. */
+static int
+count_groups_before_filters(const HeapSource *source)
+{
+	int count = 0;
+
+	if (source->ngroups > 0 && source->groups[0].compiled)
+		return source->ngroups;
+	while (count < source->ngroups && group_is_cheap(source, &source->groups[count]))
+		count++;
+	return count;
+}
+
+static bool
+heap_source_accept_filter(BatchSource *base, KeyFilter *filter, const int *columns)
+{
+	HeapSource *source = (HeapSource *) base;
+	MemoryContext caller = MemoryContextSwitchTo(source->context);
+
+	for (int k = 0; k < filter->nkeys; k++)
+		Assert(bms_is_member(columns[k], source->wanted));
+	if (source->filters == NIL)
+		source->groups_before_filters = count_groups_before_filters(source);
+	remember_filter(&source->filters, filter, columns, source->context);
+	MemoryContextSwitchTo(caller);
+	return true;
+}
+
+static const SourceMethods heap_methods = {
+	.next = heap_source_next,
+	.restart = heap_source_reset,
+	.accept_filter = heap_source_accept_filter,
+	.close = heap_source_reset,
+};
+
+/* The server's compiled qual cannot be taken apart, so if it is needed there is one group. */
+static void
+group_clauses(HeapSource *source, List *qual)
+{
+	ClauseGroup *group = NULL;
+	ListCell *cell;
+
+	source->groups = palloc0(list_length(qual) * sizeof(ClauseGroup));
+	if (!expr_can_batch((Node *) qual))
+	{
+		source->groups[source->ngroups++] = (ClauseGroup){
+			.clauses = qual,
+			.compiled = source->node->ps.qual,
+			.columns = add_columns_read(NULL, (Node *) qual),
+		};
+		return;
+	}
+	foreach(cell, qual)
+	{
+		Bitmapset *columns = add_columns_read(NULL, lfirst(cell));
+
+		if (group == NULL || !bms_is_subset(columns, group->columns))
+		{
+			group = &source->groups[source->ngroups++];
+			group->columns = columns;
+		}
+		group->clauses = lappend(group->clauses, lfirst(cell));
+	}
+}
+
+/* Returns every column that may have to be loaded. */
+static Bitmapset *
+plan_tests(HeapSource *source, const Plan *plan)
+{
+	Bitmapset *live = source->wanted;
+
+	group_clauses(source, plan->qual);
+	for (int g = source->ngroups - 1; g >= 0; g--)
+		live = source->groups[g].live = bms_union(live, source->groups[g].columns);
+
+	source->recheck.clauses = fetch_recheck_clauses(plan);
+	source->recheck.columns = add_columns_read(NULL, (Node *) source->recheck.clauses);
+	source->recheck.live = bms_union(live, source->recheck.columns);
+	return source->recheck.live;
+}
+
+/* A source of the tuples that pass the node's qual. */
+static BatchSource *
+open_tuples(ScanState *node, const SourceRequest *request)
+{
+	HeapSource *source = palloc0(sizeof(HeapSource));
+	TupleDesc desc = RelationGetDescr(node->ss_currentRelation);
+	const Bitmapset *columns;
+	Batch *batch;
+	Size row_bytes;
+
+	source->node = node;
+	source->context = CurrentMemoryContext;
+	source->budget = request->budget;
+	source->wanted = bms_copy(request->wanted);
+	columns = plan_tests(source, node->ps.plan);
+
+	row_bytes = bms_num_members(columns) * COLUMN_BYTES_PER_ROW + DEFORM_BYTES_PER_ROW +
+				sizeof(RowIndex) + expr_bytes_per_row((Node *) node->ps.plan->qual) +
+				expr_bytes_per_row((Node *) source->recheck.clauses);
+	batch = batch_create_view(desc, request_capacity(request, row_bytes));
+	source->base = (BatchSource){&heap_methods, batch};
+	source->scope = (ExprScope){&node->ps, batch, desc, request->allowance / (source->ngroups + 1)};
+	source->deformer = deformer_create(desc, batch, columns);
+	source->rows = selection_create(batch->capacity);
+	fetch_init(&source->fetcher, node);
+	return &source->base;
+}
 
 BatchSource *
 heap_source_open(ScanState *node, const SourceRequest *request)
 {
-	Plan *plan = node->ps.plan;
-	TupleDesc desc = RelationGetDescr(node->ss_currentRelation);
-	SourceRequest own = project_request(plan->qual, plan->targetlist, request);
-	HeapSource *source = palloc0(offsetof(HeapSource, targets) + desc->natts * sizeof(Column *));
-	Batch *batch = batch_create_view(desc, request_capacity(&own, bms_num_members(own.wanted) *
-																	  COLUMN_BYTES_PER_ROW));
+	List *target_list = node->ps.plan->targetlist;
+	SourceRequest tuple_request = project_request(NIL, target_list, request);
 
-	source->base = (BatchSource){&heap_methods, batch};
-	source->node = node;
-	for (int c = -1; (c = bms_next_member(own.wanted, c)) >= 0;)
-	{
-		column_init(&batch->columns[c], TupleDescAttr(desc, c), batch->capacity);
-		source->targets[c] = &batch->columns[c];
-		source->natts = c + 1;
-	}
-	return project_open(&node->ps, &source->base, desc, plan->qual, plan->targetlist, request);
+	return project_open(&node->ps, open_tuples(node, &tuple_request),
+						RelationGetDescr(node->ss_currentRelation), NIL, target_list, request);
 }

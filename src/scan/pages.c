@@ -19,7 +19,7 @@
 #include "storage/bufmgr.h"
 #include "utils/snapmgr.h"
 
-#include "scan/deform.h"
+#include "scan/old_deform.h"
 #include "scan/pages.h"
 #include "scan/scanqual.h"
 

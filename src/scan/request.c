@@ -77,8 +77,28 @@ remember_filter(List **filters, KeyFilter *filter, const int *columns, MemoryCon
 	caller = MemoryContextSwitchTo(context);
 	offered = palloc(offsetof(OfferedFilter, columns) + size);
 	offered->filter = filter;
-	memcpy(offered->columns, columns, size);
+	offered->column_set = NULL;
+	offered->keys = palloc(filter->nkeys * sizeof(Column *));
+	for (int k = 0; k < filter->nkeys; k++)
+	{
+		offered->columns[k] = columns[k];
+		offered->column_set = bms_add_member(offered->column_set, columns[k]);
+	}
 	*filters = lappend(*filters, offered);
 	MemoryContextSwitchTo(caller);
 	return true;
+}
+
+/* Offer the remembered filters to a source that has just been opened. */
+void
+repeat_offers(const List *filters, BatchSource *source)
+{
+	ListCell *cell;
+
+	foreach(cell, filters)
+	{
+		const OfferedFilter *offered = lfirst(cell);
+
+		source_offer_filter(source, offered->filter, offered->columns);
+	}
 }

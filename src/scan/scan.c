@@ -12,7 +12,9 @@
 
 #include "executor/executor.h"
 #include "miscadmin.h"
+#include "utils/ruleutils.h"
 
+#include "compat.h"
 #include "expr/expr.h"
 #include "scan/sources.h"
 
@@ -167,12 +169,22 @@ open_batches(PlanState *node, const SourceRequest *request)
 	return NULL;
 }
 
+/* Is it a nested loop whose longer runs of matches can be read in batches? */
+static bool
+has_batches_inside(PlanState *node)
+{
+	return IsA(node, NestLoopState) && nestloop_source_can_read(castNode(NestLoopState, node)) &&
+		   choose_access(innerPlanState(node)) != ACCESS_ROWS;
+}
+
 BatchSource *
 scan_open(PlanState *node, const SourceRequest *request)
 {
 	BatchSource *input = open_batches(node, request);
 	BypassSource *source;
 
+	if (input == NULL && has_batches_inside(node))
+		return nestloop_source_open(castNode(NestLoopState, node), scan_open, request);
 	if (input == NULL)
 		return row_source_open(node, request);
 	source = palloc(sizeof(BypassSource));
@@ -200,4 +212,45 @@ scan_has_batches(PlanState *node)
 			break;
 	}
 	return false;
+}
+
+/* Partitions repeat one another's expressions, so each text is listed once. */
+static List *
+add_parts_by_row(List *texts, PlanState *node, List *ancestors, ExplainState *es)
+{
+	Plan *plan = node->plan;
+	List *parts = expr_parts_by_row((Node *) list_concat_copy(plan->qual, plan->targetlist));
+	List *context = set_deparse_context_plan(es->deparse_cxt, plan, ancestors);
+	ListCell *cell;
+
+	foreach(cell, parts)
+		texts = list_append_unique(texts, makeString(deparse_expression(lfirst(cell), context,
+																		false, false)));
+	return texts;
+}
+
+static List *
+collect_parts_by_row(List *texts, PlanState *node, List *ancestors, ExplainState *es)
+{
+	NodeAccess access = choose_access(node);
+	List *path = lcons(node->plan, list_copy(ancestors));
+
+	if (access == ACCESS_HEAP || access == ACCESS_PROJECT)
+		texts = add_parts_by_row(texts, node, ancestors, es);
+	if (access == ACCESS_PROJECT)
+		texts = collect_parts_by_row(texts, projected_child(node), path, es);
+	for (int i = 0; access == ACCESS_APPEND && i < castNode(AppendState, node)->as_nplans; i++)
+		texts = collect_parts_by_row(texts, castNode(AppendState, node)->appendplans[i], path, es);
+	return texts;
+}
+
+List *
+scan_parts_by_row(PlanState *node, List *ancestors, ExplainState *es)
+{
+	List *texts = NIL;
+	ListCell *cell;
+
+	foreach(cell, collect_parts_by_row(NIL, node, ancestors, es))
+		texts = lappend(texts, strVal(lfirst(cell)));
+	return texts;
 }

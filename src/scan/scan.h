@@ -39,6 +39,12 @@ extern BatchSource *scan_open(PlanState *node, const SourceRequest *request);
 extern bool scan_has_batches(PlanState *node);
 
 /*
+ * For EXPLAIN: the texts of the expressions that take a call for each row in the
+ * stock nodes that are bypassed.  The ancestors begin with the node's parent.
+ */
+extern List *scan_parts_by_row(PlanState *node, List *ancestors, struct ExplainState *es);
+
+/*
  * A node's qual and target list, applied to a source of its scan tuples.  Both
  * must pass expr_can_batch().  The first function says what to ask of that
  * source; its batches may be of any size.

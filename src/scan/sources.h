@@ -10,10 +10,15 @@
 /* What one row takes in one column's arrays. */
 #define COLUMN_BYTES_PER_ROW (sizeof(Datum) + sizeof(bool))
 
+/* Into the second-level cache, which can have more requests in flight than the first. */
+#define prefetch_for_later(address) __builtin_prefetch(address, 0, 2)
+
 /* A key filter, and the columns of some source that are its keys. */
 typedef struct OfferedFilter
 {
 	KeyFilter *filter;
+	Bitmapset *column_set;
+	const Column **keys; /* space for the argument of apply() */
 	int columns[FLEXIBLE_ARRAY_MEMBER];
 } OfferedFilter;
 
@@ -41,6 +46,7 @@ extern SourceRequest request_copy(const SourceRequest *request);
 extern Bitmapset *add_columns_read(Bitmapset *columns, Node *expression);
 extern bool remember_filter(List **filters, KeyFilter *filter, const int *columns,
 							MemoryContext context);
+extern void repeat_offers(const List *filters, BatchSource *source);
 
 /* rows.c */
 extern BatchSource *row_source_open(PlanState *node, const SourceRequest *request);
@@ -48,6 +54,11 @@ extern BatchSource *row_source_open(PlanState *node, const SourceRequest *reques
 /* append.c */
 extern BatchSource *append_source_open(AppendState *node, SourceOpener open_child,
 									   const SourceRequest *request);
+
+/* nestloop.c */
+extern bool nestloop_source_can_read(NestLoopState *node);
+extern BatchSource *nestloop_source_open(NestLoopState *node, SourceOpener open_inner,
+										 const SourceRequest *request);
 
 /* heap.c */
 extern bool heap_source_can_read(PlanState *node);

@@ -1,0 +1,67 @@
+/*
+ * take.h
+ *	  Taking a page's tuples from each kind of scan, for fetch.c.
+ */
+#ifndef SKEWJOIN_TAKE_H
+#define SKEWJOIN_TAKE_H
+
+#include "access/xact.h"
+#include "executor/executor.h"
+#include "storage/bufmgr.h"
+
+#include "scan/fetch.h"
+#include "scan/sources.h"
+
+/*
+ * Each takes up to "room" tuples from one page, and sets the fetcher's buffer to
+ * it.  They return zero at the end of the scan.
+ */
+extern int take_sequential(Fetcher *fetcher, HeapTupleHeader *tuples, int room);
+extern int take_bitmap(Fetcher *fetcher, HeapTupleHeader *tuples, int room);
+extern int take_indexed(Fetcher *fetcher, HeapTupleHeader *tuples, int room);
+
+/*
+ * May a page's all-visible flag stand in for the tests of its tuples?  The heap
+ * does not trust it on a standby, and SERIALIZABLE must see each tuple.
+ */
+static inline bool
+trusts_all_visible(Snapshot snapshot)
+{
+	return !snapshot->takenDuringRecovery && !IsolationIsSerializable();
+}
+
+/*
+ * A table that was read into free buffers lies in consecutive ones, so the start
+ * of its next page can be on its way while the server looks for it.  A wrong
+ * guess does no harm, since a prefetch never faults.
+ */
+static inline void
+prefetch_next_buffer(Buffer buffer, int nbytes)
+{
+	const char *next = (const char *) BufferGetPage(buffer) + BLCKSZ;
+
+	for (int offset = 0; offset < nbytes; offset += 64)
+		prefetch_for_later(next + offset);
+}
+
+/*
+ * Have the node put its next tuple in its scan slot, as it does when it has no
+ * qual or projection.  That leaves to it whatever must be set up first: keys,
+ * the bitmap, the waiting for other workers.
+ */
+static inline bool
+advance_node(ScanState *node)
+{
+	ExprState *qual = node->ps.qual;
+	ProjectionInfo *projection = node->ps.ps_ProjInfo;
+	TupleTableSlot *slot;
+
+	node->ps.qual = NULL;
+	node->ps.ps_ProjInfo = NULL;
+	slot = node->ps.ExecProcNodeReal(&node->ps);
+	node->ps.qual = qual;
+	node->ps.ps_ProjInfo = projection;
+	return !TupIsNull(slot);
+}
+
+#endif /* SKEWJOIN_TAKE_H */
