@@ -7,7 +7,7 @@ import subprocess
 import sys
 from collections import Counter
 
-from test import generator
+from test.generator.schema import draw_schema
 from test.sanitize import assert_no_report, sanitized_installation
 from tools.server import server
 
@@ -37,7 +37,7 @@ def main() -> int:
     arguments = parser.parse_args()
 
     with sanitized_installation() as installed, server(installed, *SETTINGS) as pg:
-        pg.execute(*generator.draw_schema(random.Random(arguments.seed)), USER)
+        pg.execute(*draw_schema(random.Random(arguments.seed)).statements, USER)
         command = ["sqlsmith", f"--target=host={pg.home} user=smith dbname=postgres", "--exclude-catalog"]
         command += [f"--max-queries={arguments.statements}", f"--seed={arguments.seed}"]
         subprocess.run(command, check=True, env=pg.environment)

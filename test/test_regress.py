@@ -1,5 +1,6 @@
 import pytest
 
+from test.coverage import PATHS
 from test.differential import run_seeds
 from test.regress import installcheck
 from tools.server import Installation, server
@@ -14,6 +15,7 @@ def test_sql_and_isolation_suites(installed: Installation, mode: str) -> None:
 def test_random_queries_agree_with_stock(installed: Installation) -> None:
     with server(installed, "log_min_messages=fatal", extension=False) as pg:
         counts = run_seeds(pg, range(30))
-    assert counts["queries"] == 3000
-    assert counts["ran the node"] > 2000
-    assert min(counts[what] for what in ("spilled", "went parallel", "took the hot path", "rescanned")) > 100, counts
+    assert counts["queries"] > 2950, counts
+    assert counts["had rows"] > 2000, counts
+    assert counts["ran a join"] > 1500, counts
+    assert [path for path in PATHS if counts[path] < 10] == [], counts

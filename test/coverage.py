@@ -1,0 +1,56 @@
+"""What the differential tester's runs really exercised, by their own plans."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Callable
+
+import psycopg
+
+from tools.plans import Plan, nodes
+from tools.server import Connection
+
+OBSERVE = """
+LOAD 'skewjoin'; LOAD 'auto_explain'; SET auto_explain.log_analyze = on; SET auto_explain.log_timing = off;
+SET auto_explain.log_verbose = on; SET auto_explain.log_format = json; SET auto_explain.log_level = notice;
+"""
+
+# The server's warnings of resources that were not released, and of damaged memory.
+COMPLAINT = re.compile("leak|not closed|still referenced|problem in alloc|write past")
+MERGE_INTO_SEVERAL = re.compile('"Operation": "Merge".*"Target Tables"', re.S)
+
+# Each is counted once for a run in which it holds of one of our nodes.
+PATHS: dict[str, Callable[[Plan], object]] = {
+    "ran a join": lambda node: "Join Type" in node,
+    "reused a subquery's result": lambda node: node.get("Cache Hits"),
+    "took the hot path": lambda node: node.get("Hot Rows"),
+    "spilled": lambda node: node.get("Disk Usage"),
+    "went parallel": lambda node: node["Parallel Aware"],
+    "rescanned": lambda node: node["Actual Loops"] > 1 and not node["Parallel Aware"],
+}
+
+
+class Observer:
+    """Loads the extension in a connection, and listens to what the server says there."""
+
+    def __init__(self, connection: Connection) -> None:
+        self.connection = connection
+        self.counts: Counter[str] = Counter()
+        self.complaint: str | None = None
+        connection.add_notice_handler(self.on_notice)
+        connection.execute(OBSERVE)
+
+    def on_notice(self, notice: psycopg.errors.Diagnostic) -> None:
+        message = notice.message_primary or ""
+        _, found, plan = message.partition("plan:\n")
+        # For a MERGE into several tables, the server writes JSON that does not parse.
+        if found and "parallel worker" not in (notice.context or "") and not MERGE_INTO_SEVERAL.search(plan):
+            ours = [node for node in nodes(json.loads(plan)["Plan"]) if "Custom Plan Provider" in node]
+            ran = [node for node in ours if node.get("Actual Loops")]
+            self.counts.update(path for path, taken in PATHS.items() if any(map(taken, ran)))
+        elif not found and COMPLAINT.search(message):
+            self.complaint = message
+
+    def take_complaint(self) -> str | None:
+        complaint, self.complaint = self.complaint, None
+        return complaint

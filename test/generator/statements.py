@@ -1,0 +1,186 @@
+"""Whole statements: what is selected from a join, grouped, ordered or modified."""
+
+import random
+from dataclasses import dataclass, field
+
+from test.generator.expressions import CANONICAL, PRINTS_ALIKE, Scope
+from test.generator.joins import MOST_COMPARISONS, Joins
+from test.generator.schema import Schema
+
+MOST_ROWS = 25_000
+MOST_AGGREGATED_ROWS = 200_000
+
+HINT = "/*+ */"
+NEXT_NUMBER = "nextval('calls')"
+
+
+@dataclass
+class Statement:
+    """The text has HINT where the hint goes, and may have the integer parameter $1."""
+
+    text: str
+    most_rows: int = MOST_ROWS  # that its joins may have
+    aliases: list[str] = field(default_factory=list)
+    ordered_by: int = 0  # leading columns
+    window: slice = field(default_factory=lambda: slice(0, None))  # its OFFSET and LIMIT, which are not in the text
+    numbered: bool = False  # the last column is NEXT_NUMBER
+    may_fail: bool = False
+    modifies: str | None = None
+
+    @property
+    def limit(self) -> str:
+        start, stop = self.window.start, self.window.stop
+        return "" if stop is None else f" LIMIT {stop - start} OFFSET {start}"
+
+
+def draw_order(rng: random.Random, statement: Statement, columns: int, chance: float = 0.35) -> Statement:
+    """Order by up to that many leading columns, and perhaps stop early."""
+    statement.ordered_by = rng.randint(1, columns) if columns and rng.random() < chance else 0
+    directions = ["", "", "", " DESC", " NULLS FIRST"]
+    keys = [f"{position + 1}{rng.choice(directions)}" for position in range(statement.ordered_by)]
+    statement.text += f" ORDER BY {', '.join(keys)}" if keys else ""
+    if not statement.may_fail and rng.random() < (0.5 if keys else 0.08):
+        start = 0 if statement.numbered else rng.choice([0, 0, 5])
+        statement.window = slice(start, start + rng.choice([1, 10, 100, 1500]))
+    return statement
+
+
+def select_rows(joins: Joins) -> Statement:
+    rng = joins.rng
+    body, joined, further = joins.from_where()
+    scope = Scope(rng, [relation.alias for relation in joined], may_fail=rng.random() < 0.1)
+    statement = Statement("", may_fail=scope.may_fail)
+
+    # The planner drops a sort on a column that is fixed to one value.
+    fixed = rng.random() < 0.15
+    leading = [scope.column(rng.choice(["id", "n", "n", "g", "s"])) for _ in range(rng.randint(1, 2))]
+    if fixed:
+        leading = [scope.column(rng.choice(["g", "g", "n"]))]
+        body += f" AND {leading[0]} = $1"
+    columns = leading + further + [scope.value(scope.any_type()) for _ in range(rng.randint(0, 3))]
+    columns += [scope.column(rng.choice(["k", "pad", "pad", "code", "span"])) for _ in range(rng.randint(0, 2))]
+
+    style = rng.random()
+    if style < 0.1:
+        columns.append(joins.scalar_subquery(joined))
+    elif style < 0.25 and joins.parameter == "$1":
+        columns.append(NEXT_NUMBER)
+        statement.numbered = True
+    elif style < 0.3:
+        columns.append(scope.expand("{called|costly}({@int})", 0))
+    elif style < 0.34:
+        columns.append(scope.expand("generate_series(1, {@g})", 0))
+    elif style < 0.4:
+        columns.append(scope.expand("{rank()|count(*)|sum(1)} OVER (PARTITION BY {@g} ORDER BY {@n})", 0))
+    statement.text = f"SELECT {HINT} {', '.join(columns)} {body}"
+    return draw_order(rng, statement, len(leading), 0.8 if fixed else 0.35)
+
+
+def select_distinct(joins: Joins) -> Statement:
+    rng = joins.rng
+    body, joined, _ = joins.from_where()
+    scope = Scope(rng, [relation.alias for relation in joined])
+    columns = [scope.value(rng.choice(PRINTS_ALIKE)) for _ in range(rng.randint(1, 3))]
+    statement = Statement(f"SELECT {HINT} DISTINCT {', '.join(columns)} {body}", MOST_AGGREGATED_ROWS)
+    return draw_order(rng, statement, len(columns))
+
+
+def select_groups(joins: Joins) -> Statement:
+    rng = joins.rng
+    body, joined, further = joins.from_where()
+    scope = Scope(rng, [relation.alias for relation in joined], may_fail=rng.random() < 0.1)
+
+    keys, columns = [], []
+    for _ in range(rng.choice([0, 0, 1, 1, 1, 2, 2, 3])):
+        kind = rng.choice(["g", "s", "id", "n", "k", "code", *(scope.any_type() for _ in range(5))])
+        key = scope.value(kind) if kind in [*PRINTS_ALIKE, *CANONICAL] else scope.column(kind)
+        keys.append(key)
+        columns += [] if kind == "k" else [CANONICAL.get(kind, "{}").format(key)]
+    sortable = len(columns)
+    columns += [scope.aggregate() for _ in range(rng.choice([1, 1, 2, 3, 5]))]
+    columns += [f"count({column})" for column in further]
+    if rng.random() < 0.05:
+        columns.append(f"sum({joins.scalar_subquery(joined)})")
+    if not keys and joins.parameter == "$1" and rng.random() < 0.08:
+        columns.append(f"sum({NEXT_NUMBER})")
+
+    text = f"SELECT {HINT} {', '.join(columns)} {body}"
+    if keys:
+        text += " GROUP BY " + rng.choice(["{}"] * 30 + ["ROLLUP ({})"]).format(", ".join(keys))
+    if not scope.may_fail and rng.random() < 0.15:
+        text += scope.expand(" HAVING {count(*)|count(DISTINCT 1)|sum(2)} {>|<>} 2 OR max({int}) > 60", 1)
+    return draw_order(rng, Statement(text, MOST_AGGREGATED_ROWS, may_fail=scope.may_fail), sortable)
+
+
+def select_again_and_again(joins: Joins) -> Statement:
+    """A query that is rescanned, with a parameter that changes and repeats, and sometimes cut short."""
+    rng = joins.rng
+    joins.parameter = "o.p"
+    inner = rng.choice([select_rows, select_groups])(joins)
+    outer = "(VALUES (1), (2), (2), (NULL), (0), (1)) o (p)"
+    if inner.may_fail or rng.random() < 0.7:
+        text = f"SELECT o.p, q.* FROM {outer}, LATERAL ({inner.text} OFFSET o.p * 0) q"
+    else:
+        text = f"SELECT o.p, (SELECT count(*) FROM ({inner.text} LIMIT 30 ^ o.p) q) FROM {outer}"
+    return Statement(text, inner.most_rows // 4, may_fail=inner.may_fail)
+
+
+def count_volatile_tests(joins: Joins) -> Statement:
+    """A volatile condition on all the relations is tested once for each joined row."""
+    joins.plain = True
+    body, joined, _ = joins.from_where()
+    ids = " + ".join(f"{relation.alias}.id" for relation in joined)
+    return Statement(f"SELECT {HINT} count(*) {body} AND ({NEXT_NUMBER} + 0 * ({ids} + {ids})) % 3 = 0")
+
+
+def lock_rows(joins: Joins) -> Statement:
+    joins.plain = True
+    body, joined, _ = joins.from_where()
+    columns = ", ".join(f"{relation.alias}.id" for relation in joined)
+    return Statement(f"SELECT {HINT} {columns} {body} FOR {joins.rng.choice(['UPDATE', 'SHARE OF t0'])}", 5000)
+
+
+def modify(joins: Joins) -> Statement:
+    """New values come from the target, or from the one row that can match it."""
+    rng = joins.rng
+    target = joins.add_relation(joins.next_table(), bare=True)
+    change = rng.choice(["late = t0.id % 50", "g = (t0.g + 1) % 3", "v = t0.v + 1, pad = 'new'"])
+    style = rng.random()
+    if style < 0.25:
+        source = joins.add_relation(joins.next_table(), bare=True)
+        text = (
+            f"MERGE {HINT} INTO {target.text} USING {source.text} ON t0.ref = t1.id "
+            "WHEN MATCHED AND t0.v > t1.v THEN DELETE WHEN MATCHED THEN UPDATE SET late = t1.v"
+        )
+        text += rng.choice(["", " WHEN NOT MATCHED THEN INSERT (id, n, v) VALUES (-t1.id, -t1.id, t1.v)"])
+    elif style < 0.5:
+        text = f"DELETE {HINT} FROM {target.text} WHERE {joins.subquery_test([target])}"
+    else:
+        tree, joined = joins.tree(rng.choice([1, 1, 2]))
+        head = rng.choice([f"UPDATE {HINT} {target.text} SET {change} FROM", f"DELETE {HINT} FROM {target.text} USING"])
+        text = f"{head} {tree} WHERE {joins.condition(target, joined[0])}"
+    return Statement(text, modifies=target.table.name)
+
+
+KINDS = {
+    select_rows: 30,
+    select_groups: 40,
+    select_distinct: 6,
+    select_again_and_again: 14,
+    count_volatile_tests: 2,
+    lock_rows: 2,
+    modify: 6,
+}
+
+
+def draw_statement(rng: random.Random, schema: Schema) -> Statement:
+    while True:
+        joins = Joins(rng, schema)
+        statement = rng.choices(list(KINDS), list(KINDS.values()))[0](joins)
+        repeats = 1 if joins.parameter == "$1" else 4
+        if joins.size() <= statement.most_rows and joins.comparisons * repeats <= MOST_COMPARISONS:
+            break
+    if joins.ctes:
+        statement.text = f"WITH {', '.join(joins.ctes)} {statement.text}"
+    statement.aliases = list(joins.relations)
+    return statement
