@@ -19,7 +19,7 @@ SELECT verify($$SELECT /*+ mapjoin(m) */ m.*, c.name FROM mixed m JOIN customers
 SELECT verify($$SELECT /*+ skewjoin(m) */ m.small, m.big FROM mixed m JOIN customers c ON m.customer = c.id
   WHERE big % 7 = 1 AND length(wide) > 100 AND flag$$, 'parallel');
 SELECT verify($$SELECT /*+ skewjoin(m) */ m.note FROM mixed m JOIN customers c ON m.customer = c.id
-  WHERE (toasted IS NOT NULL OR added IS NULL) AND small NOT IN (SELECT id FROM regions WHERE id > 0)$$, 'spill');
+  WHERE (toasted IS NOT NULL OR added IS NULL) AND small NOT IN (SELECT id FROM regions WHERE id > 0)$$, 'rows');
 SELECT verify($$SELECT /*+ skewjoin(o) */ o.id FROM orders o JOIN customers c ON o.customer = c.id WHERE o.amount <> 0 AND 100 / o.amount > 3$$);
 SELECT verify($$SELECT /*+ skewjoin(o) */ o.id FROM orders o JOIN customers c ON o.customer = c.id WHERE o.ctid < '(3,0)' OR o IS NOT NULL$$);
 

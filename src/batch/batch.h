@@ -67,4 +67,20 @@ column_set(Column *column, int row, Datum value, bool isnull)
 	column->has_nulls |= isnull;
 }
 
+/* Bring the selected rows to the front of a column that has no NULLs, or of the same one. */
+static inline void
+column_gather(Column *to, const Column *from, Selection rows)
+{
+	const Column source = *from;
+	const Column target = *to;
+
+	for (int i = 0; i < rows.nrows; i++)
+		target.values[i] = source.values[rows.rows[i]];
+	if (!source.has_nulls)
+		return;
+	for (int i = 0; i < rows.nrows; i++)
+		target.nulls[i] = source.nulls[rows.rows[i]];
+	to->has_nulls = true;
+}
+
 #endif /* SKEWJOIN_BATCH_H */

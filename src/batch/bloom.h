@@ -38,11 +38,12 @@ bloom_cell(Bloom filter, uint64 word)
 	return &filter.cells[word_bits(word, 0, filter.bits)];
 }
 
+/* A word's last bit may be a flag. */
 static inline uint64
 bloom_mask(uint64 word)
 {
-	return UINT64CONST(1) << (word & 63) | UINT64CONST(1) << (word >> 6 & 63) |
-		   UINT64CONST(1) << (word >> 12 & 63);
+	return UINT64CONST(1) << (word >> 1 & 63) | UINT64CONST(1) << (word >> 7 & 63) |
+		   UINT64CONST(1) << (word >> 13 & 63);
 }
 
 static inline void
@@ -55,6 +56,23 @@ static inline bool
 bloom_may_contain(Bloom filter, uint64 word)
 {
 	return (~*bloom_cell(filter, word) & bloom_mask(word)) == 0;
+}
+
+/* Drop the selected rows whose words it surely lacks. */
+static inline void
+bloom_select(Bloom filter, const uint64 *words, Selection *rows)
+{
+	const Selection in = *rows;
+	int kept = 0;
+
+	for (int i = 0; i < in.nrows; i++)
+	{
+		RowIndex row = in.rows[i];
+
+		in.rows[kept] = row;
+		kept += bloom_may_contain(filter, words[row]);
+	}
+	rows->nrows = kept;
 }
 
 #endif /* SKEWJOIN_BLOOM_H */

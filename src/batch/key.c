@@ -481,6 +481,23 @@ keys_hash(const Keys *keys, Side side, const Batch *batch, uint64 *words, Select
 		words[null_keyed->rows[i]] = 0;
 }
 
+/* Fill the key columns, which must have no NULLs, from the batch's exact words. */
+void
+keys_restore(const Keys *keys, Side side, Batch *batch)
+{
+	int shift = 0;
+
+	Assert(keys->exact && keys->multiplier == GOLDEN);
+	for (int k = keys->nkeys - 1; k >= 0; shift += keys->keys[k--].bits)
+	{
+		const Column column = batch->columns[keys->keys[k].column[side]];
+
+		for (int i = 0; i < batch->nrows; i++)
+			column.values[i] = (Datum) integer_value(exact_word_value(batch->words[i]) >> shift,
+													 column.length);
+	}
+}
+
 static pg_attribute_always_inline bool
 images_equal(KeyImage a, KeyImage b)
 {

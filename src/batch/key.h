@@ -77,6 +77,7 @@ typedef struct Keys
 extern void keys_init(Keys *keys, Key *array, int nkeys, MemoryContext scratch);
 extern void keys_hash(const Keys *keys, Side side, const Batch *batch, uint64 *words,
 					  Selection *keyed, Selection *null_keyed);
+extern void keys_restore(const Keys *keys, Side side, Batch *batch);
 extern bool keys_equal(const Keys *keys, const Batch *streamed, int row,
 					   const RowLayout *held_layout, const char *held);
 extern bool keys_compare_pairs(const Keys *keys, const Batch *streamed, const RowIndex *rows,
@@ -88,6 +89,16 @@ static inline bool
 keys_word_decides(const Keys *keys, uint64 word)
 {
 	return keys->exact || !(word & WORD_AMBIGUOUS);
+}
+
+/* The inverse of GOLDEN, modulo 2^64. */
+#define GOLDEN_INVERSE UINT64CONST(0xF1DE83E19937733D)
+
+/* The integer that an exact word was made from: the only key, or all of them side by side. */
+static inline uint64
+exact_word_value(uint64 word)
+{
+	return (word ^ word >> 32) * GOLDEN_INVERSE;
 }
 
 /* The "bits" bits of a word that follow its first "skip". */

@@ -9,10 +9,10 @@
 #include "batch/row.h"
 
 void
-layout_init(RowLayout *layout, const Batch *batch, const Bitmapset *columns, bool flags)
+layout_init(RowLayout *layout, const Batch *batch, const Bitmapset *columns, int reserved_bits)
 {
 	int nfields = bms_num_members(columns);
-	int bit = flags ? ROW_FLAG_BITS : 0;
+	int bit = reserved_bits;
 	int column = -1;
 	int offset;
 
@@ -93,9 +93,8 @@ rows_measure(const RowLayout *layout, const Batch *batch, Selection selection, u
 				continue;
 			end = value_start(&field, sizes[i], value) + value_size(&field, value);
 			if (unlikely(end > MaxAllocSize))
-				ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
-						errmsg("row is too large to join"),
-						errdetail("A row of either input may take at most %zu bytes.",
+				ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED), errmsg("row is too large"),
+						errdetail("A row that is joined or grouped may take at most %zu bytes.",
 								  MaxAllocSize));
 			sizes[i] = end;
 		}
@@ -198,58 +197,72 @@ values_are_identical(const Field *field, Datum a, Datum b)
 		   bytes_equal(DatumGetPointer(a), DatumGetPointer(b), value_size(field, a));
 }
 
-/* Are the key columns all present, and stored as the same bytes? */
+/* Are these columns stored as the same bytes, or NULL in both rows? */
 bool
-rows_have_same_key(const RowLayout *layout, const char *a, const char *b)
+rows_are_identical(const RowLayout *layout, const Bitmapset *columns, const char *a, const char *b)
 {
-	int column = -1;
-
-	while ((column = bms_next_member(layout->key_columns, column)) >= 0)
+	for (int column = -1; (column = bms_next_member(columns, column)) >= 0;)
 	{
 		const Field *field = layout->field_of_column[column];
+		bool isnull = row_is_null(field, a);
 
-		if (row_is_null(field, a) || row_is_null(field, b) ||
-			!values_are_identical(field, row_value(field, a), row_value(field, b)))
+		if (isnull != row_is_null(field, b) ||
+			(!isnull && !values_are_identical(field, row_value(field, a), row_value(field, b))))
 			return false;
 	}
 	return true;
 }
 
-static pg_attribute_always_inline bool
-gather(Field field, char *const *rows, int nrows, Datum *values, bool *nulls, Size stride,
-	   int byval_length)
+/* A row that is good only for reading its fields, which are all NULL. */
+char *
+row_of_nulls(const RowLayout *layout)
 {
-	bool any_null = false;
+	char *row = palloc0(layout->fixed_size);
+
+	memset(row + ROW_FLAGS_OFFSET, 0xFF, layout->flag_bytes);
+	return row;
+}
+
+/* Returns whether any of the values is NULL. */
+static pg_attribute_always_inline bool
+gather_values(Field field, char *const *rows, int nrows, Datum *values, int byval_length)
+{
+	uint8 flags = 0;
 
 	for (int i = 0; i < nrows; i++)
 	{
 		const char *row = rows[i];
-		bool isnull = row_is_null(&field, row);
+
+		flags |= row[field.null_offset];
 
 		/* A NULL's by-value field holds zero, so it needs no branch. */
 		if (byval_length)
-			values[i * stride] = load_datum(row + field.offset, byval_length);
+			values[i] = load_datum(row + field.offset, byval_length);
 		else
-			values[i * stride] = isnull ? (Datum) 0 : row_value(&field, row);
-		nulls[i * stride] = isnull;
-		any_null |= isnull;
+			values[i] = row_is_null(&field, row) ? (Datum) 0 : row_value(&field, row);
 	}
-	return any_null;
+	return flags & field.null_mask;
 }
 
-/*
- * Read one field of each row into every stride'th element of the arrays, and
- * return whether any is NULL.  Values by reference point into the rows.
- */
-bool
-rows_gather(const Field *field, char *const *rows, int nrows, Datum *values, bool *nulls,
-			int stride)
+/* Read one field of each row into a column with no NULLs.  Values by reference point into them. */
+void
+rows_gather(const Field *field, char *const *rows, int nrows, Column *column)
 {
-	if (field->byval && field->length == 8)
-		return gather(*field, rows, nrows, values, nulls, stride, 8);
-	if (field->byval && field->length == 4)
-		return gather(*field, rows, nrows, values, nulls, stride, 4);
-	return gather(*field, rows, nrows, values, nulls, stride, 0);
+	const Field from = *field;
+	bool *nulls = column->nulls;
+	bool has_nulls;
+
+	Assert(!column->has_nulls);
+	if (from.byval && from.length == 8)
+		has_nulls = gather_values(from, rows, nrows, column->values, 8);
+	else if (from.byval && from.length == 4)
+		has_nulls = gather_values(from, rows, nrows, column->values, 4);
+	else
+		has_nulls = gather_values(from, rows, nrows, column->values, 0);
+
+	for (int i = 0; has_nulls && i < nrows; i++)
+		nulls[i] = row_is_null(&from, rows[i]);
+	column->has_nulls = has_nulls;
 }
 
 /* Fill the batch's words and the columns that the layout keeps. */
@@ -262,11 +275,6 @@ rows_unpack(const RowLayout *layout, char *const *rows, int nrows, Batch *batch)
 	batch->nrows = nrows;
 	for (int i = 0; i < nrows; i++)
 		words[i] = row_word(rows[i]);
-	for (int f = 0; f < layout->nfields; f++)
-	{
-		Column *column = &batch->columns[layout->fields[f].column];
-
-		column->has_nulls = rows_gather(&layout->fields[f], rows, nrows, column->values,
-										column->nulls, 1);
-	}
+	for (const Field *field = layout->fields; field < layout->fields + layout->nfields; field++)
+		rows_gather(field, rows, nrows, &batch->columns[field->column]);
 }

@@ -1,12 +1,12 @@
 /*
  * row.h
- *	  Packed rows: what the join keeps in memory and writes to disk.
+ *	  Packed rows: what a node keeps in memory and writes to disk.
  *
  *	  word | flag bits | fixed-size fields | variable-length values
  *
- * The flag bits are ROW_MATCHED and ROW_SAME_KEY, if the join needs them, then
- * a NULL bit for each field.  A variable-length column's field holds the offset at which
- * its value ends; the value starts where the previous one ended, padded as in
+ * The flag bits are any that the layout's user reserves, which start as zeros,
+ * then a NULL bit for each field.  A variable-length column's field holds the
+ * offset at which its value ends; the value starts where the previous one ended, padded as in
  * a heap tuple.  Only values passed by reference are aligned, since temporary
  * file traffic costs more than unaligned loads.  A row holds no pointer.
  */
@@ -20,9 +20,6 @@
 #include "batch/batch.h"
 
 #define ROW_FLAGS_OFFSET sizeof(uint64)
-#define ROW_MATCHED 0x01
-#define ROW_SAME_KEY 0x02 /* its key is identical to that of the row before it in its run */
-#define ROW_FLAG_BITS 2
 
 typedef struct Field
 {
@@ -42,7 +39,6 @@ typedef struct RowLayout
 	int nfields;
 	Field *fields;
 	Field **field_of_column; /* NULL for a column that is not kept */
-	Bitmapset *key_columns;	 /* those that ROW_SAME_KEY compares; NULL if it is not used */
 	int flag_bytes;
 	int fixed_size; /* of the whole row, unless end_offset is set */
 	int end_offset; /* where the last variable-length value's end is, or 0 */
@@ -50,15 +46,16 @@ typedef struct RowLayout
 } RowLayout;
 
 extern void layout_init(RowLayout *layout, const Batch *batch, const Bitmapset *columns,
-						bool flags);
+						int reserved_bits);
 extern void rows_measure(const RowLayout *layout, const Batch *batch, Selection selection,
 						 uint32 *sizes);
 extern void rows_pack(const RowLayout *layout, const Batch *batch, Selection selection,
 					  char *const *rows);
 extern void rows_unpack(const RowLayout *layout, char *const *rows, int nrows, Batch *batch);
-extern bool rows_have_same_key(const RowLayout *layout, const char *a, const char *b);
-extern bool rows_gather(const Field *field, char *const *rows, int nrows, Datum *values,
-						bool *nulls, int stride);
+extern bool rows_are_identical(const RowLayout *layout, const Bitmapset *columns, const char *a,
+							   const char *b);
+extern void rows_gather(const Field *field, char *const *rows, int nrows, Column *column);
+extern char *row_of_nulls(const RowLayout *layout);
 
 static inline uint64
 load_uint64(const char *address)
@@ -164,40 +161,22 @@ row_value(const Field *field, const char *row)
 						   att_align_pointer(start, field->align, field->length, row + start));
 }
 
-static inline bool
-row_is_matched(const char *row)
-{
-	return __atomic_load_n(row + ROW_FLAGS_OFFSET, __ATOMIC_RELAXED) & ROW_MATCHED;
-}
-
-static inline bool
-row_repeats_key(const char *row)
-{
-	return __atomic_load_n(row + ROW_FLAGS_OFFSET, __ATOMIC_RELAXED) & ROW_SAME_KEY;
-}
-
-/* No other bit of the byte changes, so racing processes all store the same. */
+/* memcpy() with a variable size is a call; most rows are two overlapping moves. */
 static inline void
-row_set_matched(char *row)
+row_copy(char *to, const char *from, Size size)
 {
-	char flags = __atomic_load_n(row + ROW_FLAGS_OFFSET, __ATOMIC_RELAXED);
-
-	if (!(flags & ROW_MATCHED))
-		__atomic_store_n(row + ROW_FLAGS_OFFSET, flags | ROW_MATCHED, __ATOMIC_RELAXED);
-}
-
-/* Set the match flag; true for exactly one of any number of racing callers. */
-static inline bool
-row_claim(char *row)
-{
-	return !(__atomic_fetch_or(row + ROW_FLAGS_OFFSET, ROW_MATCHED, __ATOMIC_RELAXED) &
-			 ROW_MATCHED);
-}
-
-static inline void
-row_clear_matched(char *row)
-{
-	row[ROW_FLAGS_OFFSET] &= ~ROW_MATCHED;
+	if (size <= 16)
+	{
+		memcpy(to, from, 8);
+		memcpy(to + size - 8, from + size - 8, 8);
+	}
+	else if (size <= 32)
+	{
+		memcpy(to, from, 16);
+		memcpy(to + size - 16, from + size - 16, 16);
+	}
+	else
+		memcpy(to, from, size);
 }
 
 #endif /* SKEWJOIN_ROW_H */

@@ -7,7 +7,7 @@
 #include "fmgr.h"
 
 #include "nodes/cache.h"
-#include "nodes/node.h"
+#include "nodes/joinplan.h"
 #include "extension/loading.h"
 #include "extension/stats.h"
 #include "hint/setting.h"
@@ -29,7 +29,6 @@ _PG_init(void)
 	RegisterCustomScanMethods(&cache_methods);
 	RegisterCustomScanMethods(&feed_methods);
 
-	aggregate_hook_install();
 	planner_hooks_install();
 	join_hooks_install();
 	definition_hooks_install();

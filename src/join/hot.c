@@ -6,6 +6,7 @@
 
 #include "utils/memutils.h"
 
+#include "join/group.h"
 #include "join/hot.h"
 
 /* Space permitting, slots are so many that a probe hardly ever follows a chain. */
@@ -39,7 +40,7 @@ hot_reset(HotTable *table, int nkeys, Size space)
 static void
 link_key(HotTable *table, HotKey key)
 {
-	uint16 *slot = &table->slots[key.word & table->mask];
+	uint16 *slot = hot_slot(table, key.word);
 
 	key.next = *slot;
 	*slot = ++table->nkeys;
@@ -63,7 +64,7 @@ scan_spilled(HotTable *table, Held *held, RowBlock *copies)
 {
 	JoinCommon *join = held->join;
 	const RowLayout *layout = &join->layouts[HELD];
-	BlockScan scan = {.budget = &join->budget, .context = table->context};
+	BlockScan scan = {.budget = join->spec.budget, .context = table->context};
 	Bitmapset *partitions = NULL;
 	int p = -1;
 
@@ -76,7 +77,7 @@ scan_spilled(HotTable *table, Held *held, RowBlock *copies)
 	{
 		RowBlock *block;
 
-		pile_begin(&scan.reader, team_pile(&join->team, HELD, p));
+		pile_begin(&scan.reader, team_pile(join->team, HELD, p));
 		while ((block = block_scan_next(&scan)) != NULL)
 			for (char *row = block->rows; row < block->rows + block->size;
 				 row += row_size(layout, row))
@@ -130,13 +131,12 @@ fetch_spilled(HotTable *table, Held *held)
 		link_key(table, key);
 	}
 
-	copies = budget_alloc(&join->budget, table->context,
-						  block_space(bytes) + run_size(layout, nrows));
+	copies = join_alloc(join, table->context, block_space(bytes) + run_size(layout, nrows));
 	copies->next = NULL;
 	copies->size = 0;
 	scan_spilled(table, held, copies);
 	run = run_at((char *) copies + block_space(bytes), layout, nrows, 0);
-	run_sort(&run, layout, copies);
+	groups_build_run(join, &run, copies);
 	return run;
 }
 
@@ -147,6 +147,10 @@ hot_load(HotTable *table, Held *held)
 	MemoryContext caller = MemoryContextSwitchTo(table->context);
 	Run fetched = {0};
 
+	/* Only the originals could tell which rows have passed a filter; see stream.c. */
+	if (held->spilled && table->nkeys > 0 && held->join->spec.filter &&
+		rule_tracks(held->join->spec.rule, HELD))
+		clear_keys(table);
 	if (held->spilled && table->nkeys > 0)
 		fetched = fetch_spilled(table, held);
 
@@ -154,13 +158,12 @@ hot_load(HotTable *table, Held *held)
 	{
 		HotKey *key = &table->keys[k];
 		RowIndex only = 0;
-		Groups group = {0, &only, &key->first, &key->count};
+		Hits hit = {0, &only, &key->first, &key->count};
 
 		runs_find(held->spilled ? &fetched : held->runs, held->spilled ? 0 : held->bits,
-				  &held->join->layouts[HELD], &key->word, (Selection){1, &only}, &group);
-		if (group.ngroups == 0)
+				  &held->join->layouts[HELD], &key->word, (Selection){1, &only}, &hit);
+		if (hit.nhits == 0)
 			key->count = 0;
-		key->unmarked = key->count;
 		table->nrows += key->count;
 	}
 	MemoryContextSwitchTo(caller);
@@ -174,40 +177,39 @@ hot_clear_matches(HotTable *table, const RowLayout *layout)
 		HotKey *key = &table->keys[k];
 
 		run_clear_matches(&(Run){.entries = key->first, .nrows = key->count}, layout);
-		key->unmarked = key->count;
 	}
 }
 
 /*
- * Move the selected rows that have hot words to "groups".  Whether a row is
- * hot cannot be predicted, so it is written to both and kept in one.
+ * Take the rows that have hot words out of the selection, and append their hits.
+ * Whether a row is hot cannot be predicted, so it is written to both lists.
  */
 void
-hot_probe(const HotTable *table, const uint64 *words, Selection *selection, Groups *groups)
+hot_probe(const HotTable *table, const uint64 *words, Selection *selection, Hits *hits)
 {
 	const HotTable hot = *table;
 	const Selection in = *selection;
-	Groups out = *groups;
+	Hits out = *hits;
 	int ncold = 0;
 
 	for (int i = 0; i < in.nrows; i++)
 	{
 		RowIndex row = in.rows[i];
 		uint64 word = words[row];
-		uint32 k = hot.slots[word & hot.mask];
-		bool hit;
+		uint32 k = *hot_slot(&hot, word);
+		bool is_hot;
 
 		while (unlikely(hot.keys[k].next != 0) && hot.keys[k].word != word)
 			k = hot.keys[k].next;
-		hit = (hot.keys[k].word == word) & (k != 0);
+		is_hot = (hot.keys[k].word == word) & (k != 0);
 
-		out.rows[out.ngroups] = row;
-		out.firsts[out.ngroups] = hot.keys[k].first;
-		out.counts[out.ngroups] = hot.keys[k].count;
-		out.ngroups += hit;
+		out.rows[out.nhits] = row;
+		out.firsts[out.nhits] = hot.keys[k].first;
+		out.counts[out.nhits] = hot.keys[k].count;
+		out.nhits += is_hot & (hot.keys[k].count > 0);
 		in.rows[ncold] = row;
-		ncold += !hit;
+		ncold += !is_hot;
 	}
-	groups->ngroups = out.ngroups;
+	hits->nhits = out.nhits;
 	selection->nrows = ncold;
 }

@@ -16,9 +16,8 @@ typedef struct HotKey
 	uint64 word;
 	char *first; /* its group, as in a run */
 	uint32 count;
-	uint32 unmarked; /* rows of the group that have not matched yet */
-	uint32 next;	 /* another key in the same slot, or 0 */
-	uint32 bytes;	 /* while the rows are fetched */
+	uint32 next;  /* another key in the same slot, or 0 */
+	uint32 bytes; /* while the rows are fetched */
 } HotKey;
 
 typedef struct HotTable
@@ -36,13 +35,19 @@ extern void hot_reset(HotTable *table, int nkeys, Size space);
 extern void hot_add(HotTable *table, uint64 word);
 extern void hot_load(HotTable *table, Held *held);
 extern void hot_clear_matches(HotTable *table, const RowLayout *layout);
-extern void hot_probe(const HotTable *table, const uint64 *words, Selection *selection,
-					  Groups *groups);
+extern void hot_probe(const HotTable *table, const uint64 *words, Selection *selection, Hits *hits);
+
+/* A word's last bit may be a flag. */
+static inline uint16 *
+hot_slot(const HotTable *table, uint64 word)
+{
+	return &table->slots[word >> 1 & table->mask];
+}
 
 static inline HotKey *
 hot_find(const HotTable *table, uint64 word)
 {
-	for (uint32 k = table->slots[word & table->mask]; k != 0; k = table->keys[k].next)
+	for (uint32 k = *hot_slot(table, word); k != 0; k = table->keys[k].next)
 		if (table->keys[k].word == word)
 			return &table->keys[k];
 	return NULL;

@@ -4,7 +4,7 @@
  *
  * BUILD.  The held side is read, packed and split by the leading bits of each
  * row's word (collect.c).  If it all fits in memory, each partition is sorted
- * into a run; otherwise the partitions go to disk (settle.c).
+ * into a run; otherwise the partitions go to disk (settle.c, pool.c).
  *
  * STREAM.  The other side is read a batch at a time (stream.c).  A row with a
  * hot key finds its held rows in the hot table, and a row with a NULL key has
@@ -29,64 +29,39 @@
 
 #include "join/join.h"
 
-/* For each row of a batch: words, selections, groups, pairs and packing targets. */
+/* For each row of a batch: words, selections, hits, candidates and packing targets. */
 #define BATCH_BYTES_PER_ROW 80
 
-static int
-batch_capacity(const JoinSpec *spec)
+/* The rows in a batch, for a join that stores or returns so many columns. */
+int
+join_capacity(Size memory_limit, int ncolumns)
 {
-	/* An input may need as many columns again for its own conditions. */
-	int ncolumns = 2 * (spec->desc[HELD]->natts + spec->desc[STREAMED]->natts) +
-				   spec->output_columns;
-	Size per_row = BATCH_BYTES_PER_ROW + ncolumns * (sizeof(Datum) + sizeof(bool));
-	Size nrows = budget_share(spec->memory_limit, SHARE_BATCHES) / per_row;
+	/* A column may have arrays in the result, and again for rows that come back from disk. */
+	Size per_row = BATCH_BYTES_PER_ROW + 2 * ncolumns * (sizeof(Datum) + sizeof(bool));
+	Size nrows = budget_share(memory_limit, SHARE_BATCHES) / per_row;
 
 	return (int) Max(Min(nrows, MAX_BATCH_ROWS), 1);
 }
 
-static void
-init_common(JoinCommon *join)
-{
-	const JoinSpec *spec = &join->spec;
-
-	keys_init(&join->keys, spec->keys, spec->nkeys, budget_context(join->budget.context, "keys"));
-	join->capacity = batch_capacity(spec);
-	join->keyed = selection_create(join->capacity);
-	join->null_keyed = selection_create(join->capacity);
-
-	for (Side side = HELD; side < NUM_SIDES; side++)
-	{
-		Bitmapset *keys = NULL;
-
-		for (int k = 0; !join->keys.exact && k < spec->nkeys; k++)
-			keys = bms_add_member(keys, spec->keys[k].column[side]);
-		join->batches[side] = batch_create(spec->desc[side], join->capacity);
-		layout_init(&join->layouts[side], join->batches[side], bms_union(spec->needed[side], keys),
-					side == HELD && (keys || rule_tracks(spec->rule, HELD)));
-		join->layouts[side].key_columns = side == HELD ? keys : NULL;
-	}
-}
-
+/* Nothing is read yet.  What the spec points to must outlive the join, but for its keys. */
 Joiner *
 join_create(const JoinSpec *spec)
 {
+	MemoryContext caller = MemoryContextSwitchTo(budget_context(spec->budget->context, "join"));
 	Joiner *joiner = palloc0(sizeof(Joiner));
 	JoinCommon *join = &joiner->common;
-	MemoryContext caller;
 
-	join->spec = *spec;
-	budget_init(&join->budget, spec->memory_limit);
-	caller = MemoryContextSwitchTo(join->budget.context);
-
-	init_common(join);
-	joiner->held = (Held){.join = join,
-						  .context = budget_context(join->budget.context, "held side")};
+	Assert(!spec->not_in || (spec->nkeys == 1 && !spec->filter && spec->rule.once[STREAMED]));
+	common_init(join, spec);
+	for (Side side = HELD; side < NUM_SIDES; side++)
+		joiner->views[side] = common_create_batch(join, side, NULL);
+	joiner->latest = hashed_batch_create(joiner->views[HELD]);
+	joiner->held = (Held){.join = join, .context = budget_context(join->context, "held side")};
 	skew_init(&joiner->skew, &joiner->held);
 	matcher_init(&joiner->matcher, join);
 	joiner->stream = (Stream){.held = &joiner->held,
-							  .skew = &joiner->skew,
+							  .hot = &joiner->skew.table,
 							  .matcher = &joiner->matcher};
-	joiner->stream.postponed = selection_create(join->capacity);
 	joiner->merge = (Merge){.held = &joiner->held, .matcher = &joiner->matcher};
 
 	MemoryContextSwitchTo(caller);
@@ -95,46 +70,104 @@ join_create(const JoinSpec *spec)
 
 /* Read and hash the side's next batch. */
 static bool
-read_batch(JoinCommon *join, Side side)
+read_batch(Joiner *joiner, Side side)
 {
-	Batch *batch = join->batches[side];
+	JoinCommon *join = &joiner->common;
+	BatchSource *source = join->spec.sides[side].source;
+	HashedBatch *rows = &joiner->latest;
 
 	CHECK_FOR_INTERRUPTS();
-	batch_clear(batch);
-	if (!join->spec.read(join->spec.arg, side, batch))
+	if (!source_next(source))
 		return false;
-	keys_hash(&join->keys, side, batch, batch->words, &join->keyed, &join->null_keyed);
+	rows->batch = joiner->views[side];
+	batch_view_rows(rows->batch, source->batch, 0, source->batch->nrows);
+	keys_hash(&join->keys, side, rows->batch, rows->batch->words, &rows->keyed, &rows->null_keyed);
 	if (side == join->spec.skew.side)
 	{
-		join->counts.keyed += join->keyed.nrows;
-		join->counts.null_keyed += join->null_keyed.nrows;
+		join->counts.keyed += rows->keyed.nrows;
+		join->counts.null_keyed += rows->null_keyed.nrows;
 	}
 	return true;
 }
 
-/* Returns false if the rest of the team has finished the join. */
-static bool
-build(Joiner *joiner)
+static JoinStage
+start(Joiner *joiner)
+{
+	Team *team = joiner->common.team;
+
+	if (team_is_parallel(team) && !team_enter(team))
+		return STAGE_DONE;
+	skew_forget_rows(&joiner->skew);
+	return held_begin(&joiner->held) ? STAGE_COLLECT : STAGE_SETTLE;
+}
+
+/*
+ * Read the held side until it ends, and return true; or until at least so many
+ * rows are kept, and return false.  A serial join may be left at that, and be
+ * asked for more or give its rows back (backlog.h).  join_next() does whatever
+ * is left.
+ */
+bool
+join_collect(Joiner *joiner, uint64 max_rows)
+{
+	if (joiner->stage == STAGE_START)
+		joiner->stage = start(joiner);
+	while (joiner->stage == STAGE_COLLECT && joiner->held.partitioner->nrows < max_rows)
+	{
+		if (read_batch(joiner, HELD))
+		{
+			skew_observe_held(&joiner->skew, &joiner->latest);
+			held_add(&joiner->held, &joiner->latest);
+		}
+		else
+			joiner->stage = STAGE_SETTLE;
+	}
+	return joiner->stage != STAGE_COLLECT;
+}
+
+static void
+settle(Joiner *joiner)
 {
 	JoinCommon *join = &joiner->common;
 
-	joiner->executed = true;
-	if (team_is_parallel(&join->team) && !team_enter(&join->team))
-		return false;
-	skew_forget_rows(&joiner->skew);
-	if (held_begin(&joiner->held))
-	{
-		while (read_batch(join, HELD))
-		{
-			skew_observe_held(&joiner->skew);
-			held_add(&joiner->held);
-		}
-	}
-	held_finish(&joiner->held);
+	if (team_is_parallel(join->team))
+		held_pool(&joiner->held);
+	else
+		held_settle(&joiner->held);
 	skew_held_ready(&joiner->skew);
 	if (join->spec.skew.side == HELD)
 		join->counts.hot += joiner->skew.table.nrows;
-	return true;
+}
+
+/* Does the held side alone show that there will be no result? */
+static bool
+result_is_empty(const Held *held)
+{
+	const JoinSpec *spec = &held->join->spec;
+
+	return (held->nrows == 0 && !spec->rule.keep[STREAMED]) || (spec->not_in && held->has_null_key);
+}
+
+static JoinStage
+start_stream(Joiner *joiner)
+{
+	if (result_is_empty(&joiner->held))
+		return STAGE_FINISH;
+	return tasks_enter_stream(&joiner->held) ? STAGE_READ : STAGE_AWAIT_TASKS;
+}
+
+static JoinStage
+read_streamed(Joiner *joiner)
+{
+	if (read_batch(joiner, STREAMED))
+	{
+		skew_observe_streamed(&joiner->skew, &joiner->latest);
+		stream_route(&joiner->stream, &joiner->latest);
+		return STAGE_PAIRS;
+	}
+	stream_finish(&joiner->stream);
+	tasks_leave_stream(&joiner->held);
+	return STAGE_AWAIT_TASKS;
 }
 
 /* Only a serial join can use its held side again. */
@@ -143,17 +176,16 @@ finish(Joiner *joiner)
 {
 	join_measure(joiner);
 	merge_reset(&joiner->merge);
-	if (!team_is_parallel(&joiner->common.team))
+	if (!team_is_parallel(joiner->common.team))
 		return;
 	MemoryContextReset(joiner->held.context);
-	team_leave(&joiner->common.team);
+	team_leave(joiner->common.team);
 }
 
-/* Return more result rows, valid until the next call, or NULL after the last. */
-const Matches *
-join_next(Joiner *joiner)
+/* Put more result rows in the matcher; false after the last. */
+static bool
+next_pairs(Joiner *joiner)
 {
-	JoinCommon *join = &joiner->common;
 	Matcher *matcher = &joiner->matcher;
 
 	for (;;)
@@ -161,38 +193,31 @@ join_next(Joiner *joiner)
 		CHECK_FOR_INTERRUPTS();
 		switch (joiner->stage)
 		{
-			case STAGE_BUILD:
-				joiner->stage = build(joiner) ? STAGE_START_STREAM : STAGE_DONE;
+			case STAGE_START:
+			case STAGE_COLLECT:
+				join_collect(joiner, PG_UINT64_MAX);
+				break;
+
+			case STAGE_SETTLE:
+				settle(joiner);
+				joiner->stage = STAGE_START_STREAM;
 				break;
 
 			case STAGE_START_STREAM:
-				if (joiner->held.nrows == 0 && !join->spec.rule.keep[STREAMED])
-					joiner->stage = STAGE_FINISH;
-				else
-					joiner->stage = tasks_enter_stream(&joiner->held) ? STAGE_READ :
-																		STAGE_AWAIT_TASKS;
+				joiner->stage = start_stream(joiner);
 				break;
 
 			case STAGE_READ:
-				if (read_batch(join, STREAMED))
-				{
-					skew_observe_streamed(&joiner->skew);
-					stream_route(&joiner->stream);
-					joiner->stage = STAGE_PAIRS;
-					break;
-				}
-				stream_finish(&joiner->stream);
-				tasks_leave_stream(&joiner->held);
-				joiner->stage = STAGE_AWAIT_TASKS;
+				joiner->stage = read_streamed(joiner);
 				break;
 
 			case STAGE_PAIRS:
-				tasks_pulse(&join->team);
+				tasks_pulse(joiner->common.team);
 				if (matcher_next_pairs(matcher))
-					return &matcher->matches;
+					return true;
 				joiner->stage = STAGE_READ;
-				if (join->spec.rule.keep[STREAMED] && matcher_unmatched_streamed(matcher))
-					return &matcher->matches;
+				if (matcher->rule.keep[STREAMED] && matcher_unmatched_streamed(matcher))
+					return true;
 				break;
 
 			case STAGE_AWAIT_TASKS:
@@ -201,7 +226,7 @@ join_next(Joiner *joiner)
 
 			case STAGE_MERGE:
 				if (merge_next(&joiner->merge))
-					return &matcher->matches;
+					return true;
 				joiner->stage = STAGE_FINISH;
 				break;
 
@@ -211,73 +236,91 @@ join_next(Joiner *joiner)
 				break;
 
 			case STAGE_DONE:
-				return NULL;
+				return false;
 		}
 	}
+}
+
+/* Show more rows in the spec's result batch, valid until the next call; false after the last. */
+bool
+join_next(Joiner *joiner)
+{
+	Matcher *matcher = &joiner->matcher;
+
+	if (!next_pairs(joiner))
+		return false;
+	for (Side side = HELD; side < NUM_SIDES; side++)
+		result_gather(&matcher->arrays, &matcher->pairs, side,
+					  joiner->common.spec.sides[side].returned);
+	return true;
 }
 
 /* Bring the peaks of memory and disk up to date. */
 void
 join_measure(Joiner *joiner)
 {
-	Team *team = &joiner->common.team;
-	uint64 disk = joiner->merge.scratch.size;
+	Team *team = joiner->common.team;
+	uint64 disk = joiner->merge.jobs.file.size;
 
 	for (Side side = HELD; team->shared && side < NUM_SIDES; side++)
 		disk += team_own_file(team, side)->size;
 	joiner->peak_disk = Max(joiner->peak_disk, disk);
-	budget_measure(&joiner->common.budget);
+	budget_measure(joiner->common.spec.budget);
 }
 
-/* Start again.  A serial join keeps its held side, unless that may have changed. */
-void
+static void
+forget_held_side(Joiner *joiner)
+{
+	Team *team = joiner->common.team;
+
+	if (team->shared)
+		team_release(team);
+	if (!team_is_parallel(team))
+		*team = (Team){0};
+	MemoryContextReset(joiner->held.context);
+	joiner->common.spec.budget->shared = 0;
+	joiner->stage = STAGE_START;
+}
+
+/*
+ * Start again.  A serial join keeps its held side, unless that may have changed.
+ * Returns whether it will read that side anew.  The caller rewinds the sources.
+ */
+bool
 join_restart(Joiner *joiner, bool held_changed)
 {
 	JoinCommon *join = &joiner->common;
 
-	if (joiner->stage == STAGE_BUILD)
-		return;
+	if (joiner->stage == STAGE_START)
+		return true;
 	join_measure(joiner);
 	stream_reset(&joiner->stream);
 	merge_reset(&joiner->merge);
 
-	if (held_changed || team_is_parallel(&join->team))
+	if (held_changed || joiner->stage <= STAGE_SETTLE || team_is_parallel(join->team))
 	{
-		team_release(&join->team);
-		if (!team_is_parallel(&join->team))
-			join->team = (Team){0};
-		MemoryContextReset(joiner->held.context);
-		joiner->stage = STAGE_BUILD;
-		return;
+		forget_held_side(joiner);
+		return true;
 	}
 
-	team_reset_stream(&join->team);
+	team_reset_stream(join->team);
 	if (rule_tracks(join->spec.rule, HELD))
 	{
 		held_clear_matches(&joiner->held);
 		hot_clear_matches(&joiner->skew.table, &join->layouts[HELD]);
 	}
 	joiner->stage = STAGE_START_STREAM;
+	return false;
 }
 
-/* Let go of everything shared, and of the held side.  Any later execution is serial. */
+/* The sources stay open, and a parallel team stays attached. */
 void
-join_leave_team(Joiner *joiner)
+join_destroy(Joiner *joiner)
 {
-	Team *team = &joiner->common.team;
+	Team *team = joiner->common.team;
 
 	if (team_is_parallel(team) && (joiner->stage == STAGE_READ || joiner->stage == STAGE_PAIRS))
 		tasks_abandon_stream(team);
 	join_restart(joiner, true);
-	if (team_is_parallel(team))
-		pfree(team->files[0]);
-	*team = (Team){0};
-	joiner->common.budget.shared = 0;
-}
-
-void
-join_destroy(Joiner *joiner)
-{
-	join_leave_team(joiner);
-	MemoryContextDelete(joiner->common.budget.context);
+	MemoryContextDelete(joiner->common.context);
 }

@@ -6,11 +6,14 @@
 #define SKEWJOIN_JOIN_H
 
 #include "join/merge.h"
+#include "join/skew.h"
 #include "join/stream.h"
 
 typedef enum JoinStage
 {
-	STAGE_BUILD,
+	STAGE_START,
+	STAGE_COLLECT,
+	STAGE_SETTLE,
 	STAGE_START_STREAM,
 	STAGE_READ,
 	STAGE_PAIRS,
@@ -24,20 +27,22 @@ typedef struct Joiner
 {
 	JoinCommon common;
 	JoinStage stage;
+	Batch *views[NUM_SIDES]; /* of the sources' batches, with words */
+	HashedBatch latest;
 	Held held;
 	Skew skew;
 	Matcher matcher;
 	Stream stream;
 	Merge merge;
-	bool executed;
 	uint64 peak_disk;
 } Joiner;
 
+extern int join_capacity(Size memory_limit, int ncolumns);
 extern Joiner *join_create(const JoinSpec *spec);
-extern const Matches *join_next(Joiner *joiner);
-extern void join_restart(Joiner *joiner, bool held_changed);
+extern bool join_collect(Joiner *joiner, uint64 max_rows);
+extern bool join_next(Joiner *joiner);
+extern bool join_restart(Joiner *joiner, bool held_changed);
 extern void join_measure(Joiner *joiner);
-extern void join_leave_team(Joiner *joiner);
 extern void join_destroy(Joiner *joiner);
 
 #endif /* SKEWJOIN_JOIN_H */

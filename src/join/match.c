@@ -1,181 +1,277 @@
 /*
  * match.c
- *	  From groups of equal words to result rows, by the join's rule.
+ *	  From hits to result rows, by the join's rule.
+ *
+ * The keys are compared once for each hit.  Then candidate pairs are listed a
+ * batch at a time (candidates.c), the filter is applied to the batch, and the
+ * rule says which of the survivors are returned and which rows are marked.
+ *
+ * The commonest join has no filter and at most one held row for a key.  Its
+ * hits are its pairs, and need no listing.
  */
 #include "postgres.h"
 
 #include "miscadmin.h"
 
+#include "join/marks.h"
 #include "join/match.h"
 
-typedef enum Verdict
-{
-	VERDICT_NONE,
-	VERDICT_EQUAL,
-	VERDICT_UNEQUAL
-} Verdict;
-
 void
-matcher_init(Matcher *matcher, JoinCommon *join)
+matcher_init(Matcher *matcher, const JoinCommon *join)
 {
 	*matcher = (Matcher){
 		.join = join,
-		.groups = groups_create(join->capacity),
+		.null_row = row_of_nulls(&join->layouts[HELD]),
+		.hits = hits_create(join->capacity),
 		.settled = palloc(join->capacity * sizeof(bool)),
-		.streamed = palloc(join->capacity * sizeof(RowIndex)),
-		.held = palloc(join->capacity * sizeof(char *)),
+		.passed = selection_create(join->capacity),
 	};
+	result_arrays_init(&matcher->arrays, join);
+	candidates_init(&matcher->candidates, join);
 }
 
-/* Start on the rows now in the streamed batch. */
-void
-matcher_begin(Matcher *matcher, JoinRule rule)
+/* Start on a streamed batch, and return an empty list of hits for the caller to fill. */
+Hits *
+matcher_begin(Matcher *matcher, const Batch *batch, JoinRule rule)
 {
+	matcher->batch = batch;
 	matcher->rule = rule;
-	memset(matcher->settled, false, matcher->join->batches[STREAMED]->nrows);
+	matcher->hits.nhits = 0;
+	matcher->has_mixed = matcher->started = false;
+	matcher->none_settled = true;
+	memset(matcher->settled, false, batch->nrows);
+	return &matcher->hits;
 }
 
-/* Return an empty list of groups for the caller to fill. */
-Groups *
-matcher_new_groups(Matcher *matcher)
+/* These rows are not to be returned as unmatched. */
+void
+matcher_settle(Matcher *matcher, Selection rows)
 {
-	matcher->groups.ngroups = 0;
-	matcher->group = 0;
-	matcher->member = 0;
-	return &matcher->groups;
+	bool *settled = matcher->settled;
+
+	for (int i = 0; i < rows.nrows; i++)
+		settled[rows.rows[i]] = true;
+	matcher->none_settled &= rows.nrows == 0;
 }
 
-static inline bool
-same_key(const JoinCommon *join, RowIndex streamed, const char *held)
+/* The first row of each hit's group. */
+static char **
+first_rows(Matcher *matcher)
 {
-	return join->keys.exact ||
-		   keys_equal(&join->keys, join->batches[STREAMED], streamed, &join->layouts[HELD], held);
+	const Hits hits = matcher->hits;
+	char **rows = matcher->candidates.held;
+
+	if (!layout_is_variable(&matcher->join->layouts[HELD]))
+		return hits.firsts;
+	for (int h = 0; h < hits.nhits; h++)
+		rows[h] = entry_row(true, hits.firsts[h]);
+	return rows;
 }
 
-/* The same, reusing the verdict on the previous row of the group if it holds for this one. */
-static inline bool
-same_key_again(const JoinCommon *join, RowIndex streamed, const char *held, Verdict *verdict)
-{
-	if (*verdict == VERDICT_NONE)
-		*verdict = same_key(join, streamed, held) ? VERDICT_EQUAL : VERDICT_UNEQUAL;
-	return *verdict == VERDICT_EQUAL;
-}
-
-static inline bool
-passes_filter(const JoinCommon *join, RowIndex streamed, const char *held)
-{
-	return !join->spec.filter || join->spec.filter(join->spec.arg, streamed, held);
-}
-
-/*
- * Walk the groups until the output is full, and return how many pairs there
- * are.  "tested" and "plain" are constants: whether a pair with equal words
- * can fail to match, and whether the rule is just to return all pairs.
- */
-static pg_attribute_always_inline int
-walk_groups(Matcher *matcher, bool tested, bool plain)
+/* Drop the hits whose group has another key.  Those with a mixed group all stay. */
+void
+matcher_compare_keys(Matcher *matcher)
 {
 	const JoinCommon *join = matcher->join;
-	const JoinRule rule = plain ? (JoinRule){.pairs = true} : matcher->rule;
-	const Groups groups = matcher->groups;
-	const bool variable = layout_is_variable(&join->layouts[HELD]);
-	const Size stride = entry_size(&join->layouts[HELD]);
-	const int capacity = join->capacity;
-	RowIndex *streamed_out = matcher->streamed;
-	char **held_out = matcher->held;
-	bool *settled = matcher->settled;
-	uint32 member = matcher->member;
-	int npairs = 0;
+	Hits *hits = &matcher->hits;
+	bool equal[MAX_BATCH_ROWS];
+	uint8 marks = 0;
+	char **firsts;
+	int kept = 0;
 
-	for (int g = matcher->group; g < groups.ngroups; g++, member = 0)
-	{
-		const RowIndex streamed = groups.rows[g];
-		const uint32 count = groups.counts[g];
-		Verdict verdict = VERDICT_NONE;
+	if (join->keys.exact)
+		return;
+	firsts = first_rows(matcher);
+	for (int h = 0; h < hits->nhits; h++)
+		marks |= row_marks(firsts[h]);
+	matcher->has_mixed = marks & ROW_MIXED;
 
-		for (char *entry = groups.firsts[g] + member * stride; member < count;
-			 member++, entry += stride)
-		{
-			char *held = entry_row(variable, entry);
-
-			if (unlikely(npairs == capacity))
-			{
-				matcher->group = g;
-				matcher->member = member;
-				return npairs;
-			}
-			if (tested || !plain)
-				CHECK_FOR_INTERRUPTS();
-			if (tested && !join->keys.exact && !row_repeats_key(held))
-				verdict = VERDICT_NONE;
-
-			if (rule.once[HELD] && row_is_matched(held))
-			{
-				/* Whoever marked this row goes on to mark all with its key. */
-				if (!tested ||
-					(!join->spec.filter && same_key_again(join, streamed, held, &verdict)))
-					break;
-				continue;
-			}
-			if (tested && !(same_key_again(join, streamed, held, &verdict) &&
-							passes_filter(join, streamed, held)))
-				continue;
-
-			if (rule.once[HELD])
-			{
-				if (!row_claim(held))
-					continue;
-				matcher->nclaimed++;
-			}
-			else if (rule.keep[HELD])
-				row_set_matched(held);
-			settled[streamed] = true;
-
-			streamed_out[npairs] = streamed;
-			held_out[npairs] = held;
-			npairs += rule.pairs;
-			if (rule.once[STREAMED])
-				break;
-		}
-	}
-	matcher->group = groups.ngroups;
-	return npairs;
+	if (keys_compare_pairs(&join->keys, matcher->batch, hits->rows, &join->layouts[HELD], firsts,
+						   hits->nhits, equal))
+		return;
+	for (int h = 0; h < hits->nhits; h++)
+		if (equal[h] || row_is_mixed(firsts[h]))
+			hits_move(hits, kept++, h);
+	hits->nhits = kept;
 }
 
-/* Put the next pairs in matcher->matches; false when the groups are used up. */
+static bool
+hits_are_pairs(const Matcher *matcher)
+{
+	const Hits hits = matcher->hits;
+	uint32 counts = 0;
+
+	if (matcher->join->spec.filter || matcher->has_mixed || matcher->rule.once[HELD])
+		return false;
+	for (int h = 0; h < hits.nhits; h++)
+		counts |= hits.counts[h];
+	return counts <= 1 || matcher->rule.once[STREAMED];
+}
+
+/* Will every row of the batch make exactly one result row? */
+static bool
+returns_whole_batch(const Matcher *matcher)
+{
+	return matcher->rule.pairs && (matcher->hits.nhits == matcher->batch->nrows ||
+								   (matcher->rule.keep[STREAMED] && matcher->none_settled));
+}
+
+/* Put the pairs in the order of the batch, so that its columns need no gathering. */
+static void
+pair_whole_batch(Matcher *matcher)
+{
+	const Hits hits = matcher->hits;
+	const bool variable = layout_is_variable(&matcher->join->layouts[HELD]);
+	const int nrows = matcher->batch->nrows;
+	char **held = matcher->candidates.held;
+	char *null_row = matcher->null_row;
+
+	for (int row = 0; hits.nhits < nrows && row < nrows; row++)
+		held[row] = null_row;
+	for (int h = 0; h < hits.nhits; h++)
+		held[hits.rows[h]] = entry_row(variable, hits.firsts[h]);
+	memset(matcher->settled, true, nrows);
+	matcher->pairs = (Pairs){nrows, matcher->batch, NULL, held};
+}
+
+/* Use up all the hits at once; false if that returns no row. */
+static bool
+pair_hits(Matcher *matcher)
+{
+	Hits *hits = &matcher->hits;
+	char **held = first_rows(matcher);
+
+	for (int h = 0; matcher->rule.keep[HELD] && h < hits->nhits; h++)
+		row_set_matched(held[h]);
+
+	if (returns_whole_batch(matcher))
+		pair_whole_batch(matcher);
+	else
+	{
+		if (rule_tracks(matcher->join->spec.rule, STREAMED))
+			matcher_settle(matcher, (Selection){hits->nhits, hits->rows});
+		matcher->pairs = (Pairs){matcher->rule.pairs ? hits->nhits : 0, matcher->batch, hits->rows,
+								 held};
+	}
+	hits->nhits = 0;
+	return matcher->pairs.npairs > 0;
+}
+
+/* Each of the next three narrows the first "n" candidates, and returns how many are left. */
+static int
+keep_equal_keys(Matcher *matcher, int n)
+{
+	const JoinCommon *join = matcher->join;
+	RowIndex *streamed = matcher->candidates.streamed;
+	char **held = matcher->candidates.held;
+	int kept = 0;
+
+	for (int i = 0; i < n; i++)
+	{
+		if (row_is_mixed(held[i]) &&
+			!keys_equal(&join->keys, matcher->batch, streamed[i], &join->layouts[HELD], held[i]))
+			continue;
+		streamed[kept] = streamed[i];
+		held[kept++] = held[i];
+	}
+	return kept;
+}
+
+static int
+apply_filter(Matcher *matcher, int n)
+{
+	const JoinSpec *spec = &matcher->join->spec;
+	RowIndex *streamed = matcher->candidates.streamed;
+	char **held = matcher->candidates.held;
+	const Pairs pairs = {n, matcher->batch, streamed, held};
+	Selection passed = matcher->passed;
+
+	for (Side side = HELD; side < NUM_SIDES; side++)
+		result_gather(&matcher->arrays, &pairs, side, spec->sides[side].tested);
+	selection_of_all(&passed, n);
+	qual_apply(spec->filter, &passed);
+	if (spec->instrument)
+		spec->instrument->nfiltered2 += n - passed.nrows;
+
+	for (int i = 0; passed.nrows < n && i < passed.nrows; i++)
+	{
+		streamed[i] = streamed[passed.rows[i]];
+		held[i] = held[passed.rows[i]];
+	}
+	return passed.nrows;
+}
+
+static int
+apply_rule(Matcher *matcher, int n)
+{
+	const JoinRule rule = matcher->rule;
+	RowIndex *streamed = matcher->candidates.streamed;
+	char **held = matcher->candidates.held;
+	bool *settled = matcher->settled;
+	int kept = 0;
+
+	if (!rule_tracks(rule, HELD) && !rule_tracks(matcher->join->spec.rule, STREAMED))
+		return n;
+	for (int i = 0; i < n; i++)
+	{
+		if ((rule.once[STREAMED] && settled[streamed[i]]) ||
+			(rule.once[HELD] && !row_claim(held[i])))
+			continue;
+		if (rule.keep[HELD])
+			row_set_matched(held[i]);
+		settled[streamed[i]] = true;
+		streamed[kept] = streamed[i];
+		held[kept++] = held[i];
+	}
+	matcher->nclaimed += rule.once[HELD] ? kept : 0;
+	return rule.pairs ? kept : 0;
+}
+
+/* Put more matching pairs in matcher->pairs; false when the hits are used up. */
 bool
 matcher_next_pairs(Matcher *matcher)
 {
-	bool tested = !matcher->join->keys.exact || matcher->join->spec.filter;
-	bool plain = rule_multiplies(matcher->rule) && !matcher->rule.keep[HELD];
-	int npairs;
+	Candidates *candidates = &matcher->candidates;
+	int n;
 
-	if (matcher->group == matcher->groups.ngroups)
-		return false;
-	if (tested)
-		npairs = plain ? walk_groups(matcher, true, true) : walk_groups(matcher, true, false);
-	else
-		npairs = plain ? walk_groups(matcher, false, true) : walk_groups(matcher, false, false);
-	matcher->matches = (Matches){npairs, matcher->streamed, matcher->held};
-	return npairs > 0;
+	if (!matcher->started)
+	{
+		matcher->started = true;
+		candidates_begin(candidates, &matcher->hits, matcher->rule, matcher->settled);
+		if (hits_are_pairs(matcher))
+			return pair_hits(matcher);
+	}
+
+	while ((n = candidates_next(candidates)) > 0)
+	{
+		if (matcher->has_mixed)
+			n = keep_equal_keys(matcher, n);
+		if (matcher->join->spec.filter && n > 0)
+			n = apply_filter(matcher, n);
+		matcher->pairs = (Pairs){apply_rule(matcher, n), matcher->batch, candidates->streamed,
+								 candidates->held};
+		if (matcher->pairs.npairs > 0)
+			return true;
+	}
+	return false;
 }
 
-/* Put the streamed rows that are not settled in matcher->matches; false if there are none. */
+/* Put the streamed rows that are not settled in matcher->pairs; false if there are none. */
 bool
 matcher_unmatched_streamed(Matcher *matcher)
 {
 	const bool *settled = matcher->settled;
-	RowIndex *out = matcher->streamed;
-	int total = matcher->join->batches[STREAMED]->nrows;
-	int nrows = 0;
+	const int total = matcher->batch->nrows;
+	RowIndex *rows = matcher->candidates.streamed;
+	int n = 0;
 
 	for (int row = 0; row < total; row++)
 	{
-		out[nrows] = row;
-		nrows += !settled[row];
+		rows[n] = row;
+		n += !settled[row];
 	}
-	matcher->matches = (Matches){nrows, out, NULL};
-	return nrows > 0;
+	matcher->pairs = (Pairs){n, matcher->batch, n < total ? rows : NULL, NULL};
+	return n > 0;
 }
 
 /* The same for the run's next unmarked rows, from *position on. */
@@ -184,38 +280,17 @@ matcher_unmatched_held(Matcher *matcher, const Run *run, uint32 *position)
 {
 	const RowLayout layout = matcher->join->layouts[HELD];
 	const int capacity = matcher->join->capacity;
-	char **out = matcher->held;
+	char **rows = matcher->candidates.held;
 	uint32 index = *position;
-	int nrows = 0;
+	int n = 0;
 
-	for (; index < run->nrows && nrows < capacity; index++)
+	for (; index < run->nrows && n < capacity; index++)
 	{
 		CHECK_FOR_INTERRUPTS();
-		out[nrows] = run_row(run, &layout, index);
-		nrows += !row_is_matched(out[nrows]);
+		rows[n] = run_row(run, &layout, index);
+		n += !row_is_matched(rows[n]);
 	}
 	*position = index;
-	matcher->matches = (Matches){nrows, NULL, out};
-	return nrows > 0;
-}
-
-/* Mark the held rows of one group that match, and return how many had no mark before. */
-uint32
-matcher_mark(Matcher *matcher, int group)
-{
-	const JoinCommon *join = matcher->join;
-	const Run members = {.entries = matcher->groups.firsts[group]};
-	RowIndex streamed = matcher->groups.rows[group];
-	uint32 nmarked = 0;
-
-	for (uint32 i = 0; i < matcher->groups.counts[group]; i++)
-	{
-		char *held = run_row(&members, &join->layouts[HELD], i);
-
-		CHECK_FOR_INTERRUPTS();
-		if (!row_is_matched(held) && same_key(join, streamed, held) &&
-			passes_filter(join, streamed, held))
-			nmarked += row_claim(held);
-	}
-	return nmarked;
+	matcher->pairs = (Pairs){n, NULL, NULL, rows};
+	return n > 0;
 }

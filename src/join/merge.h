@@ -5,31 +5,18 @@
 #ifndef SKEWJOIN_MERGE_H
 #define SKEWJOIN_MERGE_H
 
-#include "nodes/pg_list.h"
-
+#include "join/job.h"
 #include "join/match.h"
-#include "join/reload.h"
 
 typedef enum MergeState
 {
 	MERGE_NEXT_JOB,
-	MERGE_NEXT_PIECE, /* load held rows, to pass all the streamed ones by */
+	MERGE_NEXT_PIECE,
 	MERGE_NEXT_BATCH,
-	MERGE_NEXT_BLOCK, /* load held rows, for the current batch only */
 	MERGE_PAIRS,
 	MERGE_UNMATCHED_STREAMED,
 	MERGE_UNMATCHED_HELD
 } MergeState;
-
-/* A task, or a part of one that had to be split. */
-typedef struct Job
-{
-	Pile piles[NUM_SIDES];
-	Slice slice;
-	JoinRule rule;
-	int skip;	   /* leading bits that all its words share */
-	bool one_word; /* so that splitting cannot help */
-} Job;
 
 typedef struct Merge
 {
@@ -37,20 +24,21 @@ typedef struct Merge
 	Matcher *matcher;
 	MemoryContext context; /* NULL until there is something to merge */
 	MergeState state;
-
+	Jobs jobs;
 	Job job;
-	int partition;
-	Size piece_size;
-	bool batch_by_batch;
-	bool owes_unmatched_held; /* the job is to be run again, for these */
-	bool first_piece;
-	List *splits; /* with jobs still to do, innermost last */
 
+	/* The held rows. */
+	PieceReader pieces;
+	bool has_more_pieces;
 	Run run;
 	uint32 position; /* in the run, when looking for unmatched rows */
-	RunReader runs;
+
+	/* The streamed rows, which come in the same order for every piece. */
 	BatchReader batches;
-	SpillFile scratch; /* for splits */
+	Batch *batch;
+	uint8 *settled;	  /* a bit for each that has matched in an earlier piece; or NULL */
+	uint64 first_row; /* of the batch, among them */
+	bool any_open;	  /* some row has passed this piece and is still without a match */
 } Merge;
 
 extern bool merge_next(Merge *merge);

@@ -7,8 +7,9 @@
 #include "miscadmin.h"
 #include "port/pg_bitutils.h"
 
-#include "store/budget.h"
+#include "join/marks.h"
 #include "join/run.h"
+#include "store/budget.h"
 
 /* Entries of the greatest word follow the last, so that a search need not test for the end. */
 #define SENTINELS 4
@@ -57,33 +58,14 @@ run_at(char *memory, const RowLayout *layout, uint64 nrows, int skip)
 	};
 }
 
-Groups
-groups_create(int capacity)
+Hits
+hits_create(int capacity)
 {
-	Groups groups = {
-		.firsts = palloc(capacity * (sizeof(char *) + sizeof(uint32) + sizeof(RowIndex)))};
+	Hits hits = {.firsts = palloc(capacity * (sizeof(char *) + sizeof(uint32) + sizeof(RowIndex)))};
 
-	groups.counts = (uint32 *) (groups.firsts + capacity);
-	groups.rows = (RowIndex *) (groups.counts + capacity);
-	return groups;
-}
-
-/* memcpy() with a variable size is a call; most entries are two overlapping words. */
-static inline void
-copy_entry(char *to, const char *from, Size size)
-{
-	if (size <= 16)
-	{
-		memcpy(to, from, 8);
-		memcpy(to + size - 8, from + size - 8, 8);
-	}
-	else if (size <= 32)
-	{
-		memcpy(to, from, 16);
-		memcpy(to + size - 16, from + size - 16, 16);
-	}
-	else
-		memcpy(to, from, size);
+	hits.counts = (uint32 *) (hits.firsts + capacity);
+	hits.rows = (RowIndex *) (hits.counts + capacity);
+	return hits;
 }
 
 /* Counting sort by bucket.  A variable row's entry gets its distance from the first entry. */
@@ -123,7 +105,7 @@ distribute(Run run, RowLayout layout, const RowBlock *blocks, bool variable)
 			if (variable)
 				memcpy(place, entry, sizeof(entry));
 			else
-				copy_entry(place, row, stride);
+				row_copy(place, row, stride);
 		}
 }
 
@@ -156,25 +138,10 @@ sort_buckets(Run run, Size stride)
 			continue;
 		}
 
-		copy_entry(moving, entry, stride);
+		row_copy(moving, entry, stride);
 		for (; entry > first && row_word(entry - stride) > word; entry -= stride)
-			copy_entry(entry, entry - stride, stride);
-		copy_entry(entry, moving, stride);
-	}
-}
-
-/* Let one comparison with a streamed row decide for a whole group. */
-static void
-mark_repeated_keys(Run run, const RowLayout *layout)
-{
-	Size stride = entry_size(layout);
-
-	for (uint32 i = 1; i < run.nrows; i++)
-	{
-		CHECK_FOR_INTERRUPTS();
-		if (row_word(run.entries + i * stride) == row_word(run.entries + (i - 1) * stride) &&
-			rows_have_same_key(layout, run_row(&run, layout, i), run_row(&run, layout, i - 1)))
-			run_row(&run, layout, i)[ROW_FLAGS_OFFSET] |= ROW_SAME_KEY;
+			row_copy(entry, entry - stride, stride);
+		row_copy(entry, moving, stride);
 	}
 }
 
@@ -197,8 +164,6 @@ run_sort(const Run *run, const RowLayout *layout, const RowBlock *blocks)
 		CHECK_FOR_INTERRUPTS();
 		((uint64 *) run->entries)[2 * i + 1] -= i * stride;
 	}
-	if (layout->key_columns)
-		mark_repeated_keys(*run, layout);
 }
 
 void
@@ -244,17 +209,17 @@ group_size(const Run *run, Size stride, uint32 first, uint64 word)
 }
 
 /*
- * Append to "groups" the group of each selected row that has one, in the run
- * of its partition.  The steps are separate loops so that their cache misses
+ * Append a hit for each selected row whose word is in the run of its
+ * partition.  The steps are separate loops so that their cache misses
  * overlap, and the common cases do not branch.
  */
 void
 runs_find(const Run *runs, int bits, const RowLayout *layout, const uint64 *words,
-		  Selection selection, Groups *groups)
+		  Selection selection, Hits *hits)
 {
 	Size stride = entry_size(layout);
-	Groups out = *groups;
-	uint32 *starts = out.counts + out.ngroups; /* read ahead of where counts are written */
+	Hits out = *hits;
+	uint32 *starts = out.counts + out.nhits; /* read ahead of where counts are written */
 
 	/* A lone run has just been sorted, or is small, so its directory is in the cache. */
 	for (int i = 0; bits > 0 && i < selection.nrows; i++)
@@ -296,13 +261,13 @@ runs_find(const Run *runs, int bits, const RowLayout *layout, const uint64 *word
 		if (row_word(entry + stride) == word && found)
 			count = group_size(run, stride, index, word);
 
-		out.rows[out.ngroups] = row;
-		out.firsts[out.ngroups] = entry;
-		out.counts[out.ngroups] = count;
-		out.ngroups += found;
+		out.rows[out.nhits] = row;
+		out.firsts[out.nhits] = entry;
+		out.counts[out.nhits] = count;
+		out.nhits += found;
 	}
 
-	for (int g = groups->ngroups; layout_is_variable(layout) && g < out.ngroups; g++)
+	for (int g = hits->nhits; layout_is_variable(layout) && g < out.nhits; g++)
 		__builtin_prefetch(entry_row(true, out.firsts[g]) + 16);
-	groups->ngroups = out.ngroups;
+	hits->nhits = out.nhits;
 }

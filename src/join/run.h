@@ -24,22 +24,30 @@ typedef struct Run
 	uint8 bits;
 } Run;
 
-/* For each of some streamed rows, the group of entries that has its word. */
-typedef struct Groups
+/* For each of some streamed rows, the entries that it may match: at first, its whole group. */
+typedef struct Hits
 {
-	int ngroups;
+	int nhits;
 	RowIndex *rows;
 	char **firsts;
 	uint32 *counts;
-} Groups;
+} Hits;
 
 extern Size run_size(const RowLayout *layout, uint64 nrows);
 extern Run run_at(char *memory, const RowLayout *layout, uint64 nrows, int skip);
 extern void run_sort(const Run *run, const RowLayout *layout, const RowBlock *blocks);
 extern void run_clear_matches(const Run *run, const RowLayout *layout);
 extern void runs_find(const Run *runs, int bits, const RowLayout *layout, const uint64 *words,
-					  Selection selection, Groups *groups);
-extern Groups groups_create(int capacity);
+					  Selection selection, Hits *hits);
+extern Hits hits_create(int capacity);
+
+static inline void
+hits_move(Hits *hits, int to, int from)
+{
+	hits->rows[to] = hits->rows[from];
+	hits->firsts[to] = hits->firsts[from];
+	hits->counts[to] = hits->counts[from];
+}
 
 static inline Size
 entry_size(const RowLayout *layout)

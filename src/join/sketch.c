@@ -9,6 +9,8 @@
  */
 #include "postgres.h"
 
+#include "miscadmin.h"
+
 #include "join/sketch.h"
 
 #define MIN_CAPACITY 768
@@ -20,7 +22,7 @@
 #define SH_ELEMENT_TYPE Counter
 #define SH_KEY_TYPE uint64
 #define SH_KEY word
-#define SH_HASH_KEY(table, key) ((uint32) (key))
+#define SH_HASH_KEY(table, key) ((uint32) ((key) >> 1))
 #define SH_EQUAL(table, a, b) ((a) == (b))
 #define SH_SCOPE static inline
 #define SH_GROW_MIN_FILLFACTOR 0.5
@@ -44,15 +46,23 @@ sketch_create(MemoryContext context, int topk, Size space, int max_stride)
 	return sketch;
 }
 
+/*
+ * Raise the floor until a quarter of the counters are below it.  Each step is
+ * at most one sample more than those before it together, which three quarters of
+ * the counters have outlasted.  So the floor stays in proportion to the rows seen
+ * for each counter, however long the stream.
+ */
 static void
 evict(Sketch *sketch)
 {
-	while (sketch->counters->members > sketch->capacity / 4 * 3)
+	for (uint64 step = sketch->stride; sketch->counters->members > sketch->capacity / 4 * 3;
+		 step *= 2)
 	{
 		counters_iterator iterator;
 		Counter *counter;
 
-		sketch->floor += Max(sketch->stride, sketch->floor / 64);
+		CHECK_FOR_INTERRUPTS();
+		sketch->floor += step;
 		counters_start_iterate(sketch->counters, &iterator);
 		while ((counter = counters_iterate(sketch->counters, &iterator)) != NULL)
 		{

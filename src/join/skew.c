@@ -24,7 +24,23 @@
 static bool
 given_values_are_partial(const Skew *skew)
 {
-	return skew->given_words != NULL;
+	return skew->by_given_keys.batch != NULL;
+}
+
+/* They keep the join's order, not the hint's, so that all of them make the join's own word. */
+static void
+init_given_keys(Skew *skew)
+{
+	JoinCommon *join = skew->held->join;
+	Key *keys = palloc(join->keys.nkeys * sizeof(Key));
+	int nkeys = 0;
+
+	for (int k = 0; k < join->keys.nkeys; k++)
+		if (list_member_int(join->spec.skew.given_keys, k))
+			keys[nkeys++] = join->keys.keys[k];
+	keys_init(&skew->given_keys, keys, nkeys, join->keys.scratch);
+	if (nkeys < join->keys.nkeys)
+		skew->by_given_keys = hashed_batch_create(common_create_batch(join, HELD, NULL));
 }
 
 /* Hash the given values just as the rows of the sampled side will be. */
@@ -33,32 +49,26 @@ hash_given_values(Skew *skew)
 {
 	JoinCommon *join = skew->held->join;
 	const SkewSpec *spec = &join->spec.skew;
-	Batch *batch = join->batches[spec->side];
-	Key *keys = palloc(spec->ngiven_keys * sizeof(Key));
+	HashedBatch row = hashed_batch_create(batch_create(join->spec.sides[spec->side].desc, 1));
+	ListCell *values;
+	ListCell *key;
+	ListCell *value;
 
-	for (int k = 0; k < spec->ngiven_keys; k++)
-		keys[k] = join->keys.keys[spec->given_keys[k]];
-	keys_init(&skew->given_keys, keys, spec->ngiven_keys, join->keys.scratch);
-
-	skew->given.context = budget_context(join->budget.context, "given values");
-	hot_reset(&skew->given, spec->ngiven, join_share(join, SHARE_SKETCH));
-	batch_clear(batch);
-	batch->nrows = 1;
-	for (int i = 0; i < spec->ngiven; i++)
+	skew->given.context = budget_context(join->context, "given values");
+	hot_reset(&skew->given, list_length(spec->given_values), join_share(join, SHARE_SKETCH));
+	row.batch->nrows = 1;
+	foreach(values, spec->given_values)
 	{
-		for (int k = 0; k < spec->ngiven_keys; k++)
-			column_set(&batch->columns[keys[k].column[spec->side]], 0,
-					   spec->given[i * spec->ngiven_keys + k], false);
-		keys_hash(&skew->given_keys, spec->side, batch, batch->words, &join->keyed,
-				  &join->null_keyed);
-		hot_add(&skew->given, batch->words[0]);
-	}
+		forboth(key, spec->given_keys, value, lfirst_node(List, values))
+			column_set(&row.batch->columns[join->keys.keys[lfirst_int(key)].column[spec->side]], 0,
+					   lfirst_node(Const, value)->constvalue,
+					   lfirst_node(Const, value)->constisnull);
+		keys_hash(&skew->given_keys, spec->side, row.batch, row.batch->words, &row.keyed,
+				  &row.null_keyed);
 
-	if (spec->ngiven_keys < join->keys.nkeys)
-	{
-		skew->given_words = palloc(join->capacity * sizeof(uint64));
-		skew->given_keyed = selection_create(join->capacity);
-		skew->given_null_keyed = selection_create(join->capacity);
+		/* A NULL that matches nothing passes both paths by, hinted or not. */
+		if (row.keyed.nrows > 0)
+			hot_add(&skew->given, row.batch->words[0]);
 	}
 }
 
@@ -68,16 +78,18 @@ skew_init(Skew *skew, Held *held)
 	JoinCommon *join = held->join;
 	const SkewSpec *spec = &join->spec.skew;
 
-	*skew = (Skew){.held = held,
-				   .table.context = budget_context(join->budget.context, "hot table")};
-	if (spec->ngiven > 0)
+	*skew = (Skew){.held = held, .table.context = budget_context(join->context, "hot table")};
+	if (spec->given_keys)
+	{
+		init_given_keys(skew);
 		hash_given_values(skew);
+	}
 	else if (spec->topk > 0)
 	{
-		skew->sketch = sketch_create(join->budget.context, spec->topk,
-									 join_share(join, SHARE_SKETCH), MAX_SAMPLE_STRIDE);
+		skew->sketch = sketch_create(join->context, spec->topk, join_share(join, SHARE_SKETCH),
+									 MAX_SAMPLE_STRIDE);
 		skew->sketch->describe = spec->describe;
-		skew->sketch->describe_arg = join->spec.arg;
+		skew->sketch->describe_arg = spec->describe_arg;
 	}
 }
 
@@ -92,25 +104,27 @@ skew_forget_rows(Skew *skew)
 	skew->next_review = FIRST_REVIEW;
 }
 
-/* Look at the held batch, which has been hashed. */
-void
-skew_observe_held(Skew *skew)
+/* The hot table needs whole keys, and the held rows complete the given values. */
+static void
+complete_given_values(Skew *skew, const HashedBatch *rows)
 {
-	JoinCommon *join = skew->held->join;
-	Batch *batch = join->batches[HELD];
+	HashedBatch *given = &skew->by_given_keys;
 
-	if (skew->sketch && join->spec.skew.side == HELD)
-		sketch_observe(skew->sketch, batch, join->keyed);
+	batch_view_rows(given->batch, rows->batch, 0, rows->batch->nrows);
+	keys_hash(&skew->given_keys, HELD, given->batch, given->batch->words, &given->keyed,
+			  &given->null_keyed);
+	for (int i = 0; i < rows->keyed.nrows; i++)
+		if (hot_find(&skew->given, given->batch->words[rows->keyed.rows[i]]))
+			hot_add(&skew->table, rows->batch->words[rows->keyed.rows[i]]);
+}
 
-	/* The hot table needs whole keys, and the held rows complete them. */
+void
+skew_observe_held(Skew *skew, const HashedBatch *rows)
+{
+	if (skew->sketch && skew->held->join->spec.skew.side == HELD)
+		sketch_observe(skew->sketch, rows->batch, rows->keyed);
 	if (given_values_are_partial(skew) && skew->table.nkeys < skew->table.capacity)
-	{
-		keys_hash(&skew->given_keys, HELD, batch, skew->given_words, &skew->given_keyed,
-				  &skew->given_null_keyed);
-		for (int i = 0; i < join->keyed.nrows; i++)
-			if (hot_find(&skew->given, skew->given_words[join->keyed.rows[i]]))
-				hot_add(&skew->table, batch->words[join->keyed.rows[i]]);
-	}
+		complete_given_values(skew, rows);
 }
 
 static void
@@ -172,16 +186,16 @@ skew_held_ready(Skew *skew)
 	}
 }
 
-/* Look at the streamed batch, which has been hashed.  This may rebuild the hot table. */
+/* This may rebuild the hot table. */
 void
-skew_observe_streamed(Skew *skew)
+skew_observe_streamed(Skew *skew, const HashedBatch *rows)
 {
 	JoinCommon *join = skew->held->join;
 
 	if (skew->sketch == NULL || join->spec.skew.side != STREAMED)
 		return;
-	sketch_observe(skew->sketch, join->batches[STREAMED], join->keyed);
-	skew->streamed += join->keyed.nrows;
+	sketch_observe(skew->sketch, rows->batch, rows->keyed);
+	skew->streamed += rows->keyed.nrows;
 	if (skew->streamed >= skew->next_review)
 	{
 		review(skew, false);

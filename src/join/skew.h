@@ -18,15 +18,13 @@ typedef struct Skew
 
 	HotTable given; /* the words of the given values, over given_keys */
 	Keys given_keys;
-	uint64 *given_words; /* for a held batch, if those are not all the keys */
-	Selection given_keyed;
-	Selection given_null_keyed;
+	HashedBatch by_given_keys; /* a view of the latest held batch, if those are not all the keys */
 } Skew;
 
 extern void skew_init(Skew *skew, Held *held);
 extern void skew_forget_rows(Skew *skew);
-extern void skew_observe_held(Skew *skew);
+extern void skew_observe_held(Skew *skew, const HashedBatch *rows);
 extern void skew_held_ready(Skew *skew);
-extern void skew_observe_streamed(Skew *skew);
+extern void skew_observe_streamed(Skew *skew, const HashedBatch *rows);
 
 #endif /* SKEWJOIN_SKEW_H */

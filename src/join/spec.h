@@ -1,13 +1,15 @@
 /*
  * spec.h
- *	  What a join is asked to do, and the state that all its stages use.
+ *	  What a join is asked to do.
  */
 #ifndef SKEWJOIN_SPEC_H
 #define SKEWJOIN_SPEC_H
 
-#include "store/budget.h"
+#include "batch/source.h"
+#include "expr/expr.h"
 #include "join/sketch.h"
 #include "join/team.h"
+#include "store/budget.h"
 
 /* Every join type, with either side held, is a setting of these. */
 typedef struct JoinRule
@@ -23,58 +25,48 @@ typedef struct SkewSpec
 	Side side; /* to sample */
 	int topk;  /* or 0 not to sample */
 	DescribeKey describe;
+	void *describe_arg;
 
 	/* Or values for some of the keys, as the sampled side would have them. */
-	int ngiven_keys;
-	const int *given_keys;
-	int ngiven;
-	const Datum *given; /* ngiven rows of ngiven_keys, none NULL */
+	List *given_keys;	/* integers */
+	List *given_values; /* for each hot key, a list of as many Consts */
 } SkewSpec;
+
+typedef struct SideSpec
+{
+	BatchSource *source;
+	TupleDesc desc;
+	bool partial;		 /* in parallel, each member reads a part */
+	int first_column;	 /* where its columns start in the result */
+	Bitmapset *returned; /* those of its columns that the caller reads */
+	Bitmapset *tested;	 /* and those that the filter does */
+} SideSpec;
 
 typedef struct JoinSpec
 {
 	JoinRule rule;
+	bool not_in; /* an anti join on one key, in which a NULL matches everything */
 	int nkeys;
 	Key *keys;
-	TupleDesc desc[NUM_SIDES];
-	Bitmapset *needed[NUM_SIDES]; /* columns that the filter or the caller reads */
-	bool partial[NUM_SIDES];	  /* in parallel, each member reads a part */
-	double estimated_held_bytes;
-	int output_columns;
-	Size memory_limit;
+	SideSpec sides[NUM_SIDES];
 	SkewSpec skew;
 
-	/* Fill the batch with at least one row, valid until the next call; or return false. */
-	bool (*read)(void *arg, Side side, Batch *batch);
+	/* A view that the join points at its rows.  No source's batch may be larger. */
+	Batch *result;
+
 	/*
-	 * The join's other conditions, if it has any.  May be asked twice if held
-	 * rows have match flags.
+	 * The join's other conditions, if it has any, on candidate pairs in the result
+	 * batch.  A pair may be tested twice if the rule tracks the held side.
 	 */
-	bool (*filter)(void *arg, int streamed_row, const char *held_row);
-	void *arg;
+	Qual *filter;
+	bool filter_is_volatile;	 /* then it sees no pair after a row's only match */
+	Instrumentation *instrument; /* optional; counts the pairs that it removes */
+
+	Team *team; /* NULL for a serial join */
+	Budget *budget;
+	Size memory_limit;
+	double estimated_held_bytes;
 } JoinSpec;
-
-/* Rows of the sampled side, over all executions. */
-typedef struct RowCounts
-{
-	uint64 keyed;
-	uint64 hot;
-	uint64 null_keyed;
-} RowCounts;
-
-typedef struct JoinCommon
-{
-	JoinSpec spec;
-	Budget budget;
-	Keys keys;
-	int capacity; /* of every batch */
-	Batch *batches[NUM_SIDES];
-	RowLayout layouts[NUM_SIDES];
-	Selection keyed; /* the rows of the latest batch, by whether a key is NULL */
-	Selection null_keyed;
-	Team team;
-	RowCounts counts;
-} JoinCommon;
 
 /* Must the join remember which of this side's rows have matched? */
 static inline bool
@@ -88,12 +80,6 @@ static inline bool
 rule_multiplies(JoinRule rule)
 {
 	return rule.pairs && !rule.once[HELD] && !rule.once[STREAMED];
-}
-
-static inline Size
-join_share(const JoinCommon *join, Share share)
-{
-	return budget_share(join->budget.limit, share);
 }
 
 #endif /* SKEWJOIN_SPEC_H */

@@ -7,14 +7,11 @@
  */
 #include "postgres.h"
 
+#include "join/marks.h"
 #include "join/stream.h"
 
-/*
- * The filter is tried at the start of each period, and kept on if it rejects an
- * eighth of the rows.
- */
-#define FILTER_PERIOD 131072
-#define FILTER_TRIAL 2048
+/* A trip to disk costs about this many tests of the Bloom filter. */
+#define TESTS_PER_POSTPONED_ROW 8
 
 /*
  * A member makes this many pairs from large groups before it shares any out, so
@@ -27,66 +24,49 @@ postpone(Stream *stream, Selection rows)
 {
 	Held *held = stream->held;
 	JoinCommon *join = held->join;
-	bool *settled = stream->matcher->settled;
 
 	if (rows.nrows == 0)
 		return;
-	if (stream->cold == NULL)
+	if (stream->postponed == NULL)
 	{
-		stream->cold = partitioner_create(&join->layouts[STREAMED], join->capacity, &join->budget,
-										  join->budget.context, 0, held->bits,
-										  join_share(join, held->spilled ? SHARE_WORKSPACE :
-																		   SHARE_DEFERRED));
-		partitioner_spill_to(stream->cold, team_own_file(&join->team, STREAMED));
+		stream->postponed = partitioner_create(&join->layouts[STREAMED], join->capacity,
+											   join->spec.budget, join->context, 0, held->bits,
+											   join_share(join, held->spilled ? SHARE_WORKSPACE :
+																				SHARE_DEFERRED));
+		partitioner_spill_to(stream->postponed, team_own_file(join->team, STREAMED));
 	}
-	partitioner_add(stream->cold, join->batches[STREAMED], rows);
-	for (int i = 0; join->spec.rule.keep[STREAMED] && i < rows.nrows; i++)
-		settled[rows.rows[i]] = true;
+	partitioner_add(stream->postponed, stream->matcher->batch, rows);
+	if (join->spec.rule.keep[STREAMED])
+		matcher_settle(stream->matcher, rows);
 }
 
 static void
-reject_hopeless(Stream *stream, const uint64 *words, Selection *rows)
+postpone_cold(Stream *stream, const uint64 *words, Selection cold)
 {
-	const Bloom filter = stream->held->filter;
-	const Selection in = *rows;
-	int kept = 0;
+	int ntested = cold.nrows;
 
-	stream->offered += in.nrows;
-	if (stream->offered > FILTER_PERIOD)
-		stream->offered = stream->tested = stream->rejected = 0;
-	if (stream->tested >= FILTER_TRIAL && stream->rejected < stream->tested / 8)
-		return;
-
-	for (int i = 0; i < in.nrows; i++)
+	if (trial_wants_rows(&stream->bloom_trial, ntested, TESTS_PER_POSTPONED_ROW))
 	{
-		RowIndex row = in.rows[i];
-
-		in.rows[kept] = row;
-		kept += bloom_may_contain(filter, words[row]);
+		bloom_select(stream->held->bloom, words, &cold);
+		trial_record(&stream->bloom_trial, ntested, cold.nrows);
 	}
-	stream->tested += in.nrows;
-	stream->rejected += in.nrows - kept;
-	rows->nrows = kept;
+	stream->held->join->counts.merged += cold.nrows;
+	postpone(stream, cold);
 }
 
 /*
- * When the hot table holds copies of spilled rows, their match flags would not
- * reach the originals.  So a streamed row that is the first to match any copy
- * takes the cold path instead, where it marks the original.
+ * The hot table's rows are copies if the held side is on disk, and a mark on a
+ * copy would not reach the original.  So the first streamed row to hit a group
+ * takes the cold path, where it marks the originals.  Any row that hits a mixed
+ * group might be the first with its key.
  */
 static bool
-is_first_to_match(Stream *stream, int group)
+must_mark_originals(const Stream *stream, char *entry)
 {
-	Matcher *matcher = stream->matcher;
-	uint64 word = matcher->join->batches[STREAMED]->words[matcher->groups.rows[group]];
-	HotKey *key = hot_find(&stream->skew->table, word);
-	uint32 nmarked;
+	char *first = entry_row(layout_is_variable(&stream->held->join->layouts[HELD]), entry);
 
-	if (likely(key->unmarked == 0))
-		return false;
-	nmarked = matcher_mark(matcher, group);
-	key->unmarked -= nmarked;
-	return nmarked > 0;
+	Assert(stream->held->join->spec.filter == NULL);
+	return row_is_mixed(first) || row_claim(first);
 }
 
 /* A few rows that hit large groups may be most of the work, so the whole team should join them. */
@@ -101,73 +81,73 @@ is_worth_sharing(Stream *stream, uint32 count)
 
 /* Postpone the rows that should not be joined now although their groups are at hand. */
 static void
-divert(Stream *stream, Groups *groups)
+divert(Stream *stream, Hits *hits)
 {
 	Held *held = stream->held;
-	bool copies_have_flags = held->spilled && rule_tracks(held->join->spec.rule, HELD);
-	Selection *postponed = &stream->postponed;
+	JoinRule rule = held->join->spec.rule;
+	bool hits_copies = held->spilled && rule_tracks(rule, HELD);
+	RowIndex rows[MAX_BATCH_ROWS];
+	Selection diverted = {0, rows};
 	int kept = 0;
 
-	if (!copies_have_flags && !held->has_large_groups)
+	if (!hits_copies && !held->has_large_groups)
 		return;
 
-	postponed->nrows = 0;
-	for (int g = 0; g < groups->ngroups; g++)
+	for (int h = 0; h < hits->nhits; h++)
 	{
-		if ((copies_have_flags && is_first_to_match(stream, g)) ||
-			(held->has_large_groups && is_worth_sharing(stream, groups->counts[g])))
-			postponed->rows[postponed->nrows++] = groups->rows[g];
+		if ((hits_copies && must_mark_originals(stream, hits->firsts[h])) ||
+			(held->has_large_groups && is_worth_sharing(stream, hits->counts[h])))
+			rows[diverted.nrows++] = hits->rows[h];
 		else
-		{
-			groups->rows[kept] = groups->rows[g];
-			groups->firsts[kept] = groups->firsts[g];
-			groups->counts[kept++] = groups->counts[g];
-		}
+			hits_move(hits, kept++, h);
 	}
-	groups->ngroups = kept;
-	postpone(stream, *postponed);
+
+	/* If a held row matches only once, the first streamed row with its key does all there is. */
+	hits->nhits = rule.once[HELD] ? 0 : kept;
+	postpone(stream, diverted);
 }
 
-/*
- * Route the streamed batch, which has been hashed, leaving the matcher ready
- * for the rows to join now.
- */
+/* Leave the matcher ready for the rows to join now.  The batch's selections are used up. */
 void
-stream_route(Stream *stream)
+stream_route(Stream *stream, const HashedBatch *rows)
 {
 	Held *held = stream->held;
 	JoinCommon *join = held->join;
-	const uint64 *words = join->batches[STREAMED]->words;
-	Groups *groups = matcher_new_groups(stream->matcher);
-	Selection cold = join->keyed;
+	const uint64 *words = rows->batch->words;
+	Hits *hits = matcher_begin(stream->matcher, rows->batch, join->spec.rule);
+	Selection cold = rows->keyed;
 
-	matcher_begin(stream->matcher, join->spec.rule);
-	if (stream->skew->table.nkeys > 0)
-		hot_probe(&stream->skew->table, words, &cold, groups);
+	if (join->spec.not_in && held->nrows > 0)
+		matcher_settle(stream->matcher, rows->null_keyed);
+
+	if (stream->hot->nkeys > 0)
+		hot_probe(stream->hot, words, &cold, hits);
 	if (join->spec.skew.side == STREAMED)
-		join->counts.hot += groups->ngroups;
+		join->counts.hot += rows->keyed.nrows - cold.nrows;
 
 	if (held->spilled)
-	{
-		reject_hopeless(stream, words, &cold);
-		postpone(stream, cold);
-	}
+		postpone_cold(stream, words, cold);
 	else
-		runs_find(held->runs, held->bits, &join->layouts[HELD], words, cold, groups);
-	divert(stream, groups);
+	{
+		runs_find(held->runs, held->bits, &join->layouts[HELD], words, cold, hits);
+		join->counts.sought += cold.nrows;
+	}
+	matcher_compare_keys(stream->matcher);
+	divert(stream, hits);
 }
 
 /* Make the postponed rows available to the team. */
 void
 stream_finish(Stream *stream)
 {
-	Team *team = &stream->held->join->team;
+	Team *team = stream->held->join->team;
+	Partitioner *postponed = stream->postponed;
 
-	if (stream->cold)
+	if (postponed)
 	{
-		partitioner_flush(stream->cold);
-		for (int p = 0; p < partition_count(stream->held->bits); p++)
-			team_pile(team, STREAMED, p).chains[team->member] = stream->cold->partitions[p].chain;
+		partitioner_flush(postponed);
+		for (int p = 0; p < partition_count(postponed->bits); p++)
+			team_pile(team, STREAMED, p).chains[team->member] = postponed->partitions[p].chain;
 	}
 	stream_reset(stream);
 }
@@ -175,9 +155,7 @@ stream_finish(Stream *stream)
 void
 stream_reset(Stream *stream)
 {
-	if (stream->cold)
-		partitioner_destroy(stream->cold);
-	stream->cold = NULL;
-	stream->large_pairs = 0;
-	stream->offered = stream->tested = stream->rejected = 0;
+	if (stream->postponed)
+		partitioner_destroy(stream->postponed);
+	*stream = (Stream){.held = stream->held, .hot = stream->hot, .matcher = stream->matcher};
 }

@@ -5,25 +5,21 @@
 #ifndef SKEWJOIN_STREAM_H
 #define SKEWJOIN_STREAM_H
 
+#include "join/hot.h"
 #include "join/match.h"
-#include "join/skew.h"
+#include "join/trial.h"
 
 typedef struct Stream
 {
 	Held *held;
-	Skew *skew;
+	const HotTable *hot;
 	Matcher *matcher;
-	Partitioner *cold; /* rows to be merged later; NULL until there is one */
-	Selection postponed;
-	uint64 large_pairs; /* made here from large groups */
-
-	/* How the filter has done lately. */
-	uint32 offered;
-	uint32 tested;
-	uint32 rejected;
+	Partitioner *postponed; /* rows to be merged later; NULL until there is one */
+	uint64 large_pairs;		/* made here from large groups */
+	Trial bloom_trial;
 } Stream;
 
-extern void stream_route(Stream *stream);
+extern void stream_route(Stream *stream, const HashedBatch *rows);
 extern void stream_finish(Stream *stream);
 extern void stream_reset(Stream *stream);
 

@@ -3,9 +3,7 @@
  *	  Dividing among the team what is left once the streamed input has ended.
  *
  * The last member to leave the stream divides the work: a task per partition,
- * or several if the partition has far more than its part of the work.  Those
- * tasks each take a slice of the streamed rows and ignore the held rows' match
- * flags; if the join needs them, one more task finds the unmatched held rows.
+ * or one for each of several slices if it has far more than its part of the work.
  *
  * By now members have returned rows, so any of them may be stuck behind a full
  * tuple queue, or a leader that wants no more.  A member that leaves the
@@ -35,12 +33,12 @@
 bool
 tasks_enter_stream(Held *held)
 {
-	TeamShared *shared = held->join->team.shared;
+	TeamShared *shared = held->join->team->shared;
 	bool open;
 
 	SpinLockAcquire(&shared->lock);
 	open = !shared->stream.finished &&
-		   (held->join->spec.partial[STREAMED] || !shared->stream.claimed);
+		   (held->join->spec.sides[STREAMED].partial || !shared->stream.claimed);
 	shared->stream.claimed = true;
 	shared->stream.nstreaming += open;
 	SpinLockRelease(&shared->lock);
@@ -58,14 +56,15 @@ partition_work(const Team *team, int partition)
 static void
 divide_work(Held *held)
 {
-	Team *team = &held->join->team;
+	Team *team = held->join->team;
 	int npartitions = partition_count(held->bits);
 	double total = 0;
 	double per_slice;
 
 	for (int p = 0; p < npartitions; p++)
 		total += partition_work(team, p);
-	per_slice = Max(total / (SLICES_PER_MEMBER * team->shared->nmembers), MIN_PAIRS_PER_SLICE);
+	per_slice = Max(total / (SLICES_PER_MEMBER * team->shared->shape.nmembers),
+					MIN_PAIRS_PER_SLICE);
 
 	for (int p = 0; p < npartitions; p++)
 	{
@@ -87,7 +86,7 @@ may_have_tasks(const Held *held)
 void
 tasks_leave_stream(Held *held)
 {
-	TeamShared *shared = held->join->team.shared;
+	TeamShared *shared = held->join->team->shared;
 	bool last;
 
 	SpinLockAcquire(&shared->lock);
@@ -100,7 +99,7 @@ tasks_leave_stream(Held *held)
 	SpinLockAcquire(&shared->lock);
 	shared->stream.tasks_ready = true;
 	SpinLockRelease(&shared->lock);
-	if (team_is_parallel(&held->join->team))
+	if (team_is_parallel(held->join->team))
 		ConditionVariableBroadcast(&shared->tasks_ready);
 }
 
@@ -129,7 +128,7 @@ stream_progress(TeamShared *shared)
 bool
 tasks_await(Held *held)
 {
-	Team *team = &held->join->team;
+	Team *team = held->join->team;
 	TeamShared *shared = team->shared;
 	long patience = team->member == 0 ? LEADER_PATIENCE_MS : WORKER_PATIENCE_MS;
 	StreamProgress progress;
@@ -151,7 +150,7 @@ tasks_await(Held *held)
 bool
 tasks_claim(Held *held, Task *task)
 {
-	TeamShared *shared = held->join->team.shared;
+	TeamShared *shared = held->join->team->shared;
 	StreamProgress *progress = &shared->stream;
 	JoinRule rule = held->join->spec.rule;
 	int nslices = 0;
@@ -163,7 +162,7 @@ tasks_claim(Held *held, Task *task)
 	{
 		nslices = shared->partitions[task->partition].nslices;
 		number = progress->next_task++;
-		if (progress->next_task == nslices + (nslices > 1 && rule.keep[HELD]))
+		if (progress->next_task == slice_count(rule, nslices))
 		{
 			progress->next_partition++;
 			progress->next_task = 0;
@@ -171,12 +170,8 @@ tasks_claim(Held *held, Task *task)
 	}
 	SpinLockRelease(&shared->lock);
 
-	if (number < nslices)
-	{
-		rule.keep[HELD] &= nslices == 1;
-		*task = (Task){task->partition, {number, nslices}, rule};
-	}
-	else
-		*task = (Task){task->partition, {0, 1}, RULE_UNMATCHED_HELD};
+	task->slice = ALL_ROWS;
+	task->rule = rule;
+	slice_work(&task->slice, &task->rule, number, nslices);
 	return nslices > 0;
 }

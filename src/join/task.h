@@ -16,8 +16,29 @@ typedef struct Task
 	JoinRule rule;
 } Task;
 
-/* Finds which held rows have no match, and nothing else. */
-#define RULE_UNMATCHED_HELD ((JoinRule){.once[HELD] = true, .keep[HELD] = true})
+/*
+ * Work that is cut into slices of its streamed rows cannot tell which held rows
+ * have no match.  If the rule keeps those, one more pass over all the streamed
+ * rows finds them, and nothing else.  This is the number of parts in all.
+ */
+static inline int
+slice_count(JoinRule rule, int nslices)
+{
+	return nslices + (nslices > 1 && rule.keep[HELD]);
+}
+
+/* Narrow some work to one of those parts. */
+static inline void
+slice_work(Slice *slice, JoinRule *rule, int number, int nslices)
+{
+	if (number == nslices)
+		*rule = (JoinRule){.once[HELD] = true, .keep[HELD] = true};
+	else
+	{
+		*slice = (Slice){slice->index + slice->count * number, slice->count * nslices};
+		rule->keep[HELD] &= nslices == 1;
+	}
+}
 
 extern bool tasks_enter_stream(Held *held);
 extern void tasks_leave_stream(Held *held);

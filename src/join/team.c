@@ -13,17 +13,30 @@
 static Chain *
 side_chains(const TeamShared *shared, Side side)
 {
-	int npartitions = partition_count(shared->bits);
+	int npartitions = partition_count(shared->shape.bits);
 
 	return (Chain *) (shared->partitions + npartitions) +
-		   (Size) side * npartitions * shared->nmembers;
+		   (Size) side * npartitions * shared->shape.nmembers;
+}
+
+static Size
+room_offset(TeamShape shape)
+{
+	Size per_partition = sizeof(PartitionTotals) + sizeof(Chain) * NUM_SIDES * shape.nmembers;
+
+	return MAXALIGN(offsetof(TeamShared, partitions) + partition_count(shape.bits) * per_partition);
 }
 
 Size
-team_size(int nmembers, int bits)
+team_size(TeamShape shape)
 {
-	return offsetof(TeamShared, partitions) +
-		   partition_count(bits) * (sizeof(PartitionTotals) + sizeof(Chain) * NUM_SIDES * nmembers);
+	return room_offset(shape) + shape.room;
+}
+
+char *
+team_room(TeamShared *shared)
+{
+	return (char *) shared + room_offset(shared->shape);
 }
 
 static void
@@ -31,23 +44,21 @@ clear_progress(TeamShared *shared)
 {
 	Size start = offsetof(TeamShared, attendance);
 
-	memset((char *) shared + start, 0, team_size(shared->nmembers, shared->bits) - start);
+	memset((char *) shared + start, 0, room_offset(shared->shape) - start);
 	BarrierInit(&shared->barrier, 0);
 }
 
 /* Initialize team_size() bytes, which for more than one member are in "home". */
 void
-team_create(TeamShared *shared, int nmembers, int bits, Size memory_limit, dsm_segment *home)
+team_create(TeamShared *shared, TeamShape shape, dsm_segment *home)
 {
-	shared->nmembers = nmembers;
-	shared->bits = bits;
-	shared->memory_limit = memory_limit;
+	shared->shape = shape;
 	ConditionVariableInit(&shared->tasks_ready);
 	pg_atomic_init_u64(&shared->pulse, 0);
 	SpinLockInit(&shared->lock);
 	segments_init(&shared->segments);
 	clear_progress(shared);
-	if (nmembers == 1)
+	if (shape.nmembers == 1)
 		return;
 	shared->home = dsm_segment_handle(home);
 	SharedFileSetInit(&shared->fileset, home);
@@ -56,10 +67,10 @@ team_create(TeamShared *shared, int nmembers, int bits, Size memory_limit, dsm_s
 void
 team_attach(Team *team, TeamShared *shared, int member, MemoryContext context)
 {
-	int nfiles = NUM_SIDES * shared->nmembers;
+	int nfiles = NUM_SIDES * shared->shape.nmembers;
 	SpillFile *files = MemoryContextAllocZero(context, nfiles * sizeof(SpillFile));
 
-	*team = (Team){shared, member, {files, files + shared->nmembers}};
+	*team = (Team){shared, member, {files, files + shared->shape.nmembers}};
 	if (!team_is_parallel(team))
 		return;
 
@@ -74,11 +85,19 @@ team_attach(Team *team, TeamShared *shared, int member, MemoryContext context)
 	}
 }
 
+/* Whatever this member had open must have been released. */
+void
+team_detach(Team *team)
+{
+	pfree(team->files[0]);
+	*team = (Team){0};
+}
+
 /* Close this member's files, and unmap its segments. */
 void
 team_release(Team *team)
 {
-	for (int f = 0; f < NUM_SIDES * team->shared->nmembers; f++)
+	for (int f = 0; f < NUM_SIDES * team->shared->shape.nmembers; f++)
 		spill_close(&team->files[0][f]);
 	segments_unmap(&team->shared->segments);
 }
@@ -99,7 +118,7 @@ team_enter(Team *team)
 
 	SpinLockAcquire(&team->shared->lock);
 	open = !attendance->over;
-	attendance->nmembers += open;
+	attendance->npresent += open;
 	SpinLockRelease(&team->shared->lock);
 	return open;
 }
@@ -116,7 +135,7 @@ team_leave(Team *team)
 
 	team_release(team);
 	SpinLockAcquire(&team->shared->lock);
-	last = attendance->over = --attendance->nmembers == 0;
+	last = attendance->over = --attendance->npresent == 0;
 	SpinLockRelease(&team->shared->lock);
 	if (last)
 		delete_shared_data(team->shared);
@@ -137,30 +156,28 @@ team_reset_stream(Team *team)
 	TeamShared *shared = team->shared;
 
 	shared->stream = (StreamProgress){0};
-	memset(side_chains(shared, STREAMED), 0, partition_count(shared->bits) * sizeof(Chain));
+	memset(side_chains(shared, STREAMED), 0, partition_count(shared->shape.bits) * sizeof(Chain));
 	team_own_file(team, STREAMED)->end = 0;
 }
 
-/* Join the build in whatever phase it has reached. */
+/* Join a parallel build in whatever phase it has reached. */
 BuildPhase
 team_enter_build(Team *team)
 {
-	return team_is_parallel(team) ? BarrierAttach(&team->shared->barrier) : BUILD_COLLECT;
+	return BarrierAttach(&team->shared->barrier);
 }
 
 /* Wait for the phase to end; true in one member. */
 bool
 team_synchronize(Team *team)
 {
-	return !team_is_parallel(team) ||
-		   BarrierArriveAndWait(&team->shared->barrier, PG_WAIT_EXTENSION);
+	return BarrierArriveAndWait(&team->shared->barrier, PG_WAIT_EXTENSION);
 }
 
 void
 team_leave_build(Team *team)
 {
-	if (team_is_parallel(team))
-		BarrierDetach(&team->shared->barrier);
+	BarrierDetach(&team->shared->barrier);
 }
 
 /* True for the first member to ask. */
@@ -179,7 +196,7 @@ team_claim(Team *team, bool *claimed)
 Pile
 team_pile(const Team *team, Side side, int partition)
 {
-	int nmembers = team->shared->nmembers;
+	int nmembers = team->shared->shape.nmembers;
 
 	return (Pile){nmembers, team->files[side],
 				  side_chains(team->shared, side) + (Size) partition * nmembers};

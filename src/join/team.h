@@ -24,12 +24,13 @@ typedef enum BuildPhase
 	BUILD_DONE
 } BuildPhase;
 
+/* A serial join uses only the last field. */
 typedef struct PartitionTotals
 {
 	uint64 nrows;
 	Size bytes;			  /* unless spilled */
-	uint64 largest_group; /* estimated; in parallel only */
-	int segment;		  /* where its run is; a serial join has one, in private memory */
+	uint64 largest_group; /* estimated */
+	int area;			  /* where its run is: the team's room, or a segment */
 	Size offset;
 	Size deposited;
 	int nslices; /* see task.c */
@@ -38,7 +39,7 @@ typedef struct PartitionTotals
 /* All of these start each execution zeroed. */
 typedef struct Attendance
 {
-	int nmembers; /* that have entered, and not yet returned their last row */
+	int npresent; /* members that have entered, and not yet returned their last row */
 	bool over;
 } Attendance;
 
@@ -46,8 +47,10 @@ typedef struct BuildProgress
 {
 	bool claimed; /* an input that is not partial has its reader */
 	bool spilled;
+	bool has_null_key;
 	Size most_private; /* the most that one member holds in blocks */
-	Size memory_size;
+	Size memory_size;  /* of the runs or the Bloom filter */
+	bool in_room;	   /* rather than in segments */
 	int next_to_sort;
 } BuildProgress;
 
@@ -62,13 +65,17 @@ typedef struct StreamProgress
 	int next_task;
 } StreamProgress;
 
-typedef struct TeamShared
+typedef struct TeamShape
 {
 	int nmembers;
-	int bits;
-	Size memory_limit; /* the leader's; a setting may have changed by the time the workers start */
-	bool has_reports;  /* see exec/parallel.c */
-	dsm_handle home;   /* the segment that this is in */
+	int bits;  /* of a word that choose its partition */
+	Size room; /* for a small held side */
+} TeamShape;
+
+typedef struct TeamShared
+{
+	TeamShape shape;
+	dsm_handle home; /* the segment that this is in */
 	Barrier barrier;
 	ConditionVariable tasks_ready;
 	SharedFileSet fileset;
@@ -80,7 +87,7 @@ typedef struct TeamShared
 	BuildProgress build;
 	StreamProgress stream;
 	PartitionTotals partitions[FLEXIBLE_ARRAY_MEMBER];
-	/* Chain chains[NUM_SIDES][partitions][nmembers] follows */
+	/* Chain chains[NUM_SIDES][partitions][nmembers] follows, and then the room */
 } TeamShared;
 
 typedef struct Team
@@ -90,10 +97,11 @@ typedef struct Team
 	SpillFile *files[NUM_SIDES]; /* of every member */
 } Team;
 
-extern Size team_size(int nmembers, int bits);
-extern void team_create(TeamShared *shared, int nmembers, int bits, Size memory_limit,
-						dsm_segment *home);
+extern Size team_size(TeamShape shape);
+extern void team_create(TeamShared *shared, TeamShape shape, dsm_segment *home);
+extern char *team_room(TeamShared *shared);
 extern void team_attach(Team *team, TeamShared *shared, int member, MemoryContext context);
+extern void team_detach(Team *team);
 extern void team_reset(Team *team);
 extern void team_reset_stream(Team *team);
 extern void team_release(Team *team);
@@ -108,7 +116,7 @@ extern Pile team_pile(const Team *team, Side side, int partition);
 static inline bool
 team_is_parallel(const Team *team)
 {
-	return team->shared && team->shared->nmembers > 1;
+	return team->shared && team->shared->shape.nmembers > 1;
 }
 
 static inline SpillFile *

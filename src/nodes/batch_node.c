@@ -20,6 +20,8 @@
 #include "nodes/activity.h"
 #include "nodes/batch_node.h"
 
+NodeActivity node_activity;
+
 /* The columns of the scan tuple that the expressions read, from 0. */
 Bitmapset *
 scan_columns_of(List *expressions)
@@ -61,10 +63,17 @@ batch_node_begin(BatchNode *node, List *target_list, OpenRawSource open_raw)
 													 scan_desc(node));
 }
 
+/* The raw batch is about to become invalid. */
+void
+batch_node_forget_rows(BatchNode *node)
+{
+	node->next_row = node->nrows = 0;
+}
+
 void
 batch_node_rescan(BatchNode *node)
 {
-	node->next_row = node->nrows = 0;
+	batch_node_forget_rows(node);
 	node->ended = false;
 	if (node->raw)
 		source_restart(node->raw);
@@ -87,7 +96,7 @@ static bool
 next_raw_batch(BatchNode *node)
 {
 	CHECK_FOR_INTERRUPTS();
-	node->next_row = node->nrows = 0;
+	batch_node_forget_rows(node);
 	node->ended = node->ended || !source_next(node->raw);
 	if (!node->ended)
 		node->nrows = node->raw->batch->nrows;

@@ -48,6 +48,7 @@ struct BatchNode
 };
 
 extern void batch_node_begin(BatchNode *node, List *target_list, OpenRawSource open_raw);
+extern void batch_node_forget_rows(BatchNode *node);
 extern void batch_node_rescan(BatchNode *node);
 extern TupleTableSlot *batch_node_exec(CustomScanState *css);
 extern BatchSource *batch_node_open(CustomScanState *css, const SourceRequest *request);

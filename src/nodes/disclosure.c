@@ -16,7 +16,7 @@
 #include "utils/lsyscache.h"
 #include "utils/rls.h"
 
-#include "nodes/node.h"
+#include "nodes/join_node.h"
 
 static bool
 may_select(Oid relid, const Bitmapset *columns)

@@ -2,26 +2,31 @@
  * topk.c
  *	  The topk_agg node, which marks the input in which hot keys are sought.
  *
- * Like Hash under Hash Join, it is driven by its parent: the join takes whole
- * batches from the plan below and samples their words (join/skew.c), which it
- * has to compute anyway.  The node's part is to show that in EXPLAIN.
+ * It passes rows and batches through.  The join above samples their words
+ * (join/skew.c), which it has to compute anyway, and the node's part is to show
+ * that in EXPLAIN.
  */
 #include "postgres.h"
 
 #include "executor/executor.h"
 
-#include "nodes/node.h"
+#include "nodes/join_node.h"
 
 static void
 begin_topk(CustomScanState *css, EState *estate, int eflags)
 {
 	outerPlanState(css) = ExecInitNode(outerPlan(css->ss.ps.plan), estate, eflags);
+
+	/* It returns the child's own rows, with the computed keys that its target list leaves out. */
+	css->ss.ps.ps_ResultTupleDesc = ExecGetResultType(outerPlanState(css));
+	css->ss.ps.resultopsset = true;
+	css->ss.ps.resultops = ExecGetResultSlotOps(outerPlanState(css), &css->ss.ps.resultopsfixed);
 }
 
 static TupleTableSlot *
 exec_topk(CustomScanState *css)
 {
-	elog(ERROR, "topk_agg node does not support ExecProcNode call convention");
+	return ExecProcNode(outerPlanState(css));
 }
 
 static void
@@ -39,13 +44,27 @@ rescan_topk(CustomScanState *css)
 		ExecReScan(child);
 }
 
-static const CustomExecMethods exec_methods = {
-	.BeginCustomScan = begin_topk,
-	.ExecCustomScan = exec_topk,
-	.EndCustomScan = end_topk,
-	.ReScanCustomScan = rescan_topk,
-	.ExplainCustomScan = explain_topk,
-	.CustomName = "topk_agg",
+static BatchSource *
+open_topk(CustomScanState *css, const SourceRequest *request)
+{
+	return scan_open(outerPlanState(css), request);
+}
+
+static bool
+topk_has_batches(CustomScanState *css)
+{
+	return scan_has_batches(outerPlanState(css));
+}
+
+static const BatchNodeMethods exec_methods = {
+	.custom = {.CustomName = batch_node_name,
+			   .BeginCustomScan = begin_topk,
+			   .ExecCustomScan = exec_topk,
+			   .EndCustomScan = end_topk,
+			   .ReScanCustomScan = rescan_topk,
+			   .ExplainCustomScan = explain_topk},
+	.open = open_topk,
+	.has_batches = topk_has_batches,
 };
 
 static Node *
@@ -53,7 +72,7 @@ create_topk_state(CustomScan *scan)
 {
 	CustomScanState *css = (CustomScanState *) newNode(sizeof(TopkNode), T_CustomScanState);
 
-	css->methods = &exec_methods;
+	css->methods = &exec_methods.custom;
 	return (Node *) css;
 }
 

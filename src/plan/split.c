@@ -100,7 +100,7 @@ make_key(const Split *split, RestrictInfo *clause, bool is_only_clause)
 	if (!clause->can_join || !OidIsValid(clause->hashjoinoperator))
 	{
 		key.equality = null_aware_operator((Node *) clause->clause, &key.nulls);
-		if (true || key.equality == NULL || list_length(key.equality->args) != 2 ||
+		if (key.equality == NULL || list_length(key.equality->args) != 2 ||
 			(key.nulls == NULLS_MATCH_ALL && !(is_only_clause && split->type == JOIN_ANTI)) ||
 			!op_hashjoinable(key.equality->opno, exprType(linitial(key.equality->args))) ||
 			contain_volatile_functions((Node *) key.equality))

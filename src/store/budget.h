@@ -6,7 +6,7 @@
  * Besides those that it always has, up to the hot table, a join holds one of:
  *
  *	  resident	the held rows and their runs; in parallel, deferral buffers
- *	  spilled	the filter, the hot rows, and partition buffers or one run
+ *	  spilled	the Bloom filter, the hot rows, and partition buffers or one run
  */
 #ifndef SKEWJOIN_BUDGET_H
 #define SKEWJOIN_BUDGET_H
@@ -22,14 +22,13 @@
 /* In 32nds of the rest. */
 typedef enum Share
 {
-	SHARE_BATCHES = 3,
-	SHARE_COPIED_VALUES = 1,
-	SHARE_GROUPS = 2,
+	SHARE_BATCHES = 2,
+	SHARE_SOURCE = 1, /* for the arrays of each of two, and as much again for its values */
 	SHARE_SKETCH = 2,
 	SHARE_HOT_TABLE = 2,
 	SHARE_RESIDENT = 22,
 	SHARE_DEFERRED = 2,
-	SHARE_FILTER = 4,
+	SHARE_BLOOM = 4,
 	SHARE_HOT_ROWS = 4,
 	SHARE_WORKSPACE = 14
 } Share;

@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include "miscadmin.h"
 #include "utils/memutils.h"
 
 #include "store/partition.h"
@@ -103,12 +104,12 @@ static void
 write_block(Partitioner *partitioner, Partition *partition, RowBlock *block, uint32 nrows)
 {
 	const RowLayout layout = *partitioner->layout;
-	const Bloom filter = partitioner->filter;
+	const Bloom bloom = partitioner->bloom;
 
-	if (filter.cells)
+	if (bloom.cells)
 		for (const char *row = block->rows, *end = row + block->size; row < end;
 			 row += row_size(&layout, row))
-			bloom_add(filter, row_word(row));
+			bloom_add(bloom, row_word(row));
 	if (nrows > 0)
 		spill_write(&partitioner->writer, &partition->chain, block, nrows);
 }
@@ -227,6 +228,7 @@ make_room(Partitioner *partitioner, Partition *partition, Size size)
 /*
  * Space is reserved row by row, then filled column by column.  So when a block
  * is full, the rows reserved so far must be packed before it can be written.
+ * Variable rows have been measured.
  */
 static pg_attribute_always_inline void
 add_rows(Partitioner *partitioner, const Batch *batch, Selection selection, bool variable,
@@ -241,9 +243,6 @@ add_rows(Partitioner *partitioner, const Batch *batch, Selection selection, bool
 	uint32 *sizes = partitioner->sizes;
 	Size bytes = 0;
 	int packed = 0;
-
-	if (variable)
-		rows_measure(layout, batch, selection, sizes);
 
 	for (int i = 0; i < selection.nrows; i++)
 	{
@@ -279,17 +278,82 @@ add_rows(Partitioner *partitioner, const Batch *batch, Selection selection, bool
 	partitioner->bytes += bytes;
 }
 
-void
-partitioner_add(Partitioner *partitioner, const Batch *batch, Selection selection)
+/* How many of the selected rows fit in "max_bytes", or one.  This measures variable rows. */
+static int
+rows_within(Partitioner *partitioner, const Batch *batch, Selection selection, Size max_bytes)
 {
-	if (layout_is_variable(partitioner->layout))
+	Size bytes = 0;
+	int n = 0;
+
+	if (!layout_is_variable(partitioner->layout))
+		return (int) Min((Size) selection.nrows, max_bytes / partitioner->layout->fixed_size + 1);
+	rows_measure(partitioner->layout, batch, selection, partitioner->sizes);
+	while (n < selection.nrows && bytes <= max_bytes)
+		bytes += partitioner->sizes[n++];
+	return n;
+}
+
+/* Add the leading rows, until they have taken about "max_bytes"; returns how many. */
+int
+partitioner_add_some(Partitioner *partitioner, const Batch *batch, Selection selection, bool aside,
+					 Size max_bytes)
+{
+	bool variable = layout_is_variable(partitioner->layout);
+
+	selection.nrows = rows_within(partitioner, batch, selection, max_bytes);
+	if (aside)
+		add_rows(partitioner, batch, selection, variable, true);
+	else if (variable)
 		add_rows(partitioner, batch, selection, true, false);
 	else
 		add_rows(partitioner, batch, selection, false, false);
+	return selection.nrows;
+}
+
+void
+partitioner_add(Partitioner *partitioner, const Batch *batch, Selection selection)
+{
+	partitioner_add_some(partitioner, batch, selection, false, SIZE_MAX);
 }
 
 void
 partitioner_set_aside(Partitioner *partitioner, const Batch *batch, Selection selection)
 {
-	add_rows(partitioner, batch, selection, layout_is_variable(partitioner->layout), true);
+	partitioner_add_some(partitioner, batch, selection, true, SIZE_MAX);
+}
+
+static void
+absorb_block(Partitioner *partitioner, const RowBlock *block, bool aside)
+{
+	const RowLayout layout = *partitioner->layout;
+	Size size;
+
+	CHECK_FOR_INTERRUPTS();
+	for (const char *row = block->rows, *end = row + block->size; row < end; row += size)
+	{
+		uint64 p = aside ? (uint64) partition_aside(partitioner->bits) :
+						   word_bits(row_word(row), partitioner->skip, partitioner->bits);
+		Partition *partition = &partitioner->partitions[p];
+
+		size = row_size(&layout, row);
+		if (unlikely((Size) (partition->end - partition->free) < size))
+			make_room(partitioner, partition, size);
+		row_copy(partition->free, row, size);
+		partition->free += size;
+		partition->nrows++;
+	}
+}
+
+/* Take over the rows of a partitioner that has them all in memory, and destroy it. */
+void
+partitioner_absorb(Partitioner *partitioner, Partitioner *narrower)
+{
+	Assert(narrower->layout == partitioner->layout && !partitioner_is_spilling(narrower));
+	for (int p = 0; p < partition_count(narrower->bits); p++)
+		for (RowBlock *block = partition_blocks(&narrower->partitions[p]); block;
+			 block = block->next)
+			absorb_block(partitioner, block, p == partition_aside(narrower->bits));
+	partitioner->nrows += narrower->nrows;
+	partitioner->bytes += narrower->bytes;
+	partitioner_destroy(narrower);
 }

@@ -31,7 +31,7 @@ typedef struct Partitioner
 	int bits;
 	Size block_size;
 	SpillWriter writer; /* full blocks go here; until it has a file, they stay in memory */
-	Bloom filter;		/* if it has cells, learns the words that are written */
+	Bloom bloom;		/* if it has cells, learns the words that are written */
 	struct Slab *slabs; /* until there is a file, blocks are cut from the first of these */
 	Size slab_bytes;
 	Size max_slab_size;
@@ -49,10 +49,19 @@ extern void partitioner_spill_to(Partitioner *partitioner, SpillFile *file);
 extern void partitioner_add(Partitioner *partitioner, const Batch *batch, Selection selection);
 extern void partitioner_set_aside(Partitioner *partitioner, const Batch *batch,
 								  Selection selection);
+extern int partitioner_add_some(Partitioner *partitioner, const Batch *batch, Selection selection,
+								bool aside, Size max_bytes);
+extern void partitioner_absorb(Partitioner *partitioner, Partitioner *narrower);
 extern void partitioner_flush(Partitioner *partitioner);
 extern void partitioner_destroy(Partitioner *partitioner);
 extern RowBlock *partition_blocks(Partition *partition);
 extern Size partition_bytes(const Partition *partition);
+
+static inline bool
+partitioner_is_spilling(const Partitioner *partitioner)
+{
+	return partitioner->writer.file != NULL;
+}
 
 static inline int
 partition_count(int bits)

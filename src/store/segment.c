@@ -1,6 +1,6 @@
 /*
  * segment.c
- *	  The shared memory segments that hold a parallel join's runs or filter.
+ *	  The shared memory segments that hold a parallel join's runs or Bloom filter.
  *
  * The server blocks signals while it reserves a segment, so a large one delays
  * a cancel.  A DSA area would choose the sizes itself, and keeps doubling them.
@@ -59,8 +59,8 @@ segments_attach(SegmentSet *set, dsm_segment *home)
 	SpinLockRelease(&set->lock);
 }
 
-/* The new segment's contents are undefined. */
-void
+/* Returns false if the server has no slot left.  The new segment's contents are undefined. */
+bool
 segments_add(SegmentSet *set, Size size)
 {
 	dsm_segment *segment;
@@ -68,13 +68,16 @@ segments_add(SegmentSet *set, Size size)
 
 	Assert(set->nsegments < MAX_SEGMENTS && size <= MAX_SEGMENT_SIZE);
 	CHECK_FOR_INTERRUPTS();
-	segment = dsm_create(size, 0);
+	segment = dsm_create(size, DSM_CREATE_NULL_IF_MAXSEGMENTS);
+	if (segment == NULL)
+		return false;
 	handle = dsm_segment_handle(segment);
 	dsm_pin_segment(segment);
 
 	SpinLockAcquire(&set->lock);
 	set->handles[set->nsegments++] = handle;
 	SpinLockRelease(&set->lock);
+	return true;
 }
 
 /* The address holds until segments_unmap(), or an error. */

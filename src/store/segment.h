@@ -1,6 +1,6 @@
 /*
  * segment.h
- *	  The shared memory segments that hold a parallel join's runs or filter.
+ *	  The shared memory segments that hold a parallel join's runs or Bloom filter.
  */
 #ifndef SKEWJOIN_SEGMENT_H
 #define SKEWJOIN_SEGMENT_H
@@ -24,7 +24,7 @@ typedef struct SegmentSet
 
 extern void segments_init(SegmentSet *set);
 extern void segments_attach(SegmentSet *set, dsm_segment *home);
-extern void segments_add(SegmentSet *set, Size size);
+extern bool segments_add(SegmentSet *set, Size size);
 extern char *segments_map(const SegmentSet *set, int number);
 extern void segments_unmap(const SegmentSet *set);
 extern void segments_clear(SegmentSet *set);

@@ -1,5 +1,5 @@
 /*
- * explain.c
+ * join_explain.c
  *	  EXPLAIN for SkewJoin, MapJoin and topk_agg.
  */
 #include "postgres.h"
@@ -7,7 +7,7 @@
 #include "nodes/makefuncs.h"
 #include "utils/ruleutils.h"
 
-#include "nodes/node.h"
+#include "nodes/join_node.h"
 
 static const char *
 join_type_name(JoinType type)
@@ -30,7 +30,8 @@ join_type_name(JoinType type)
 static char *
 deparse(JoinNode *node, Expr *expression, List *ancestors, ExplainState *es)
 {
-	List *context = set_deparse_context_plan(es->deparse_cxt, node->css.ss.ps.plan, ancestors);
+	List *context = set_deparse_context_plan(es->deparse_cxt, join_node_state(node)->plan,
+											 ancestors);
 
 	return deparse_expression((Node *) expression, context, true, false);
 }
@@ -40,9 +41,12 @@ total_report(JoinNode *node, ExplainState *es)
 {
 	Report *total = palloc0(sizeof(Report));
 
-	if (!es->analyze || node->joiner == NULL)
+	if (!es->analyze)
 		return total;
-	report_add_joiner(total, node->joiner, REPORTS_SUCCESSIVE);
+	if (node->report)
+		report_add(total, node->report, REPORTS_SUCCESSIVE);
+	if (node->joiner)
+		report_add_joiner(total, node->joiner);
 	if (node->workers_report)
 		report_add(total, node->workers_report, team_report_relation(&node->plan));
 	return total;
@@ -52,6 +56,21 @@ static int64
 kilobytes(uint64 bytes)
 {
 	return (int64) ((bytes + 1023) / 1024);
+}
+
+/* The ways that cold rows took; until there are any, the one that they may have to. */
+static const char *
+cold_path(const RowCounts *counts)
+{
+	StringInfo ways = makeStringInfo();
+
+	if (counts->merged > 0)
+		appendStringInfoString(ways, ", Merge Join");
+	if (counts->sought > 0)
+		appendStringInfoString(ways, ", Run Lookup");
+	if (counts->addressed > 0)
+		appendStringInfoString(ways, ", Array Lookup");
+	return ways->len > 0 ? ways->data + strlen(", ") : "Merge Join";
 }
 
 void
@@ -71,11 +90,11 @@ explain_join(CustomScanState *css, List *ancestors, ExplainState *es)
 	if (plan->filter && es->analyze && instrument && instrument->nloops > 0)
 		ExplainPropertyFloat("Rows Removed by Join Filter", NULL,
 							 instrument->nfiltered2 / instrument->nloops, 0, es);
-	ExplainPropertyText("Held Input", plan->held == INPUT_OUTER ? "Outer" : "Inner", es);
+	ExplainPropertyText("Held Input", node->held == INPUT_OUTER ? "Outer" : "Inner", es);
 	if (!plan->is_mapjoin)
 	{
 		ExplainPropertyText("Hot Path", "Hash Join", es);
-		ExplainPropertyText("Cold Path", "Merge Join", es);
+		ExplainPropertyText("Cold Path", cold_path(&report->counts), es);
 	}
 	if (!report->executed)
 		return;
@@ -121,20 +140,15 @@ given_labels(const JoinPlan *plan)
 
 	foreach(key, plan->given_values)
 	{
-		StringInfo label = makeStringInfo();
+		StringInfo values = makeStringInfo();
 
-		appendStringInfoChar(label, '(');
-		foreach(cell, (List *) lfirst(key))
+		foreach(cell, lfirst_node(List, key))
 		{
 			Const *value = lfirst_node(Const, cell);
 
-			if (value->constisnull)
-				appendStringInfoString(label, label->len > 1 ? ", NULL" : "NULL");
-			else
-				append_key_value(label, value->consttype, value->constvalue);
+			append_key_value(values, value->consttype, value->constvalue, value->constisnull);
 		}
-		appendStringInfoChar(label, ')');
-		labels = lappend(labels, label->data);
+		labels = lappend(labels, psprintf("(%s)", values->data));
 	}
 	return labels;
 }

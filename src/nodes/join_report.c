@@ -1,12 +1,13 @@
 /*
- * report.c
+ * join_report.c
  *	  What a process has counted for EXPLAIN ANALYZE.
  */
 #include "postgres.h"
 
+#include "mb/pg_wchar.h"
 #include "utils/lsyscache.h"
 
-#include "nodes/report.h"
+#include "nodes/join_report.h"
 
 /* Add to a key's rows, or list it if it is frequent enough, keeping the list in order. */
 static void
@@ -34,6 +35,9 @@ report_add(Report *total, const Report *part, ReportRelation how)
 	total->executed |= part->executed;
 	total->counts.keyed += part->counts.keyed;
 	total->counts.null_keyed += part->counts.null_keyed;
+	total->counts.merged += part->counts.merged;
+	total->counts.sought += part->counts.sought;
+	total->counts.addressed += part->counts.addressed;
 	total->counts.hot = how == REPORTS_CONCURRENT_HELD ? Max(total->counts.hot, part->counts.hot) :
 														 total->counts.hot + part->counts.hot;
 	total->peak_memory = Max(total->peak_memory, part->peak_memory);
@@ -44,14 +48,14 @@ report_add(Report *total, const Report *part, ReportRelation how)
 }
 
 void
-report_add_joiner(Report *total, Joiner *joiner, ReportRelation how)
+report_add_joiner(Report *total, Joiner *joiner)
 {
 	Report *own = palloc0(sizeof(Report));
 
 	join_measure(joiner);
-	own->executed = joiner->executed;
+	own->executed = true;
 	own->counts = joiner->common.counts;
-	own->peak_memory = joiner->common.budget.peak;
+	own->peak_memory = joiner->common.spec.budget->peak;
 	own->peak_disk = joiner->peak_disk;
 
 	if (joiner->skew.sketch && joiner->skew.sketch->describe)
@@ -68,30 +72,46 @@ report_add_joiner(Report *total, Joiner *joiner, ReportRelation how)
 		}
 		pfree(ranked);
 	}
-	report_add(total, own, how);
+	report_add(total, own, REPORTS_SUCCESSIVE);
 	pfree(own);
 }
 
-/* Append a value to "(" or to a list that started so, in quotes if it would be unclear without. */
+/* Append a value to a list, in quotes if it would be unclear without. */
 void
-append_key_value(StringInfo label, Oid type, Datum value)
+append_key_value(StringInfo values, Oid type, Datum value, bool isnull)
 {
 	Oid function;
 	bool is_varlena;
 	char *text;
 
-	getTypeOutputInfo(type, &function, &is_varlena);
-	text = OidOutputFunctionCall(function, value);
-	if (label->len > 1)
-		appendStringInfoString(label, ", ");
-
-	if (text[0] != '\0' && strcmp(text, "NULL") != 0 && strpbrk(text, "\"(), \t\r\n") == NULL)
+	if (values->len > 0)
+		appendStringInfoString(values, ", ");
+	if (isnull)
 	{
-		appendStringInfoString(label, text);
+		appendStringInfoString(values, "NULL");
 		return;
 	}
-	appendStringInfoChar(label, '"');
+
+	getTypeOutputInfo(type, &function, &is_varlena);
+	text = OidOutputFunctionCall(function, value);
+	if (text[0] != '\0' && strcmp(text, "NULL") != 0 && strpbrk(text, "\"(), \t\r\n") == NULL)
+	{
+		appendStringInfoString(values, text);
+		return;
+	}
+	appendStringInfoChar(values, '"');
 	for (const char *c = text; *c; c++)
-		appendBinaryStringInfo(label, *c == '"' ? "\"\"" : c, *c == '"' ? 2 : 1);
-	appendStringInfoChar(label, '"');
+		appendBinaryStringInfo(values, *c == '"' ? "\"\"" : c, *c == '"' ? 2 : 1);
+	appendStringInfoChar(values, '"');
+}
+
+/* Such a list in parentheses, cut to fit a ReportedKey, in a chunk of just its size. */
+char *
+short_key_label(StringInfo values)
+{
+	int length = pg_mbcliplen(values->data, values->len, KEY_LABEL_SIZE - sizeof("(...)"));
+	char *label = palloc(length + sizeof("(...)"));
+
+	sprintf(label, "(%.*s%s)", length, values->data, length < values->len ? "..." : "");
+	return label;
 }

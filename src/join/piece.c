@@ -1,13 +1,14 @@
 /*
- * reload.c
- *	  Reading spilled held rows back as sorted runs.
+ * piece.c
+ *	  Reading a pile of held rows back as sorted runs, a piece at a time.
  */
 #include "postgres.h"
 
-#include "join/reload.h"
+#include "join/group.h"
+#include "join/piece.h"
 
 void
-run_reader_release(RunReader *reader)
+piece_reader_release(PieceReader *reader)
 {
 	if (reader->memory)
 		pfree(reader->memory);
@@ -20,10 +21,10 @@ run_reader_release(RunReader *reader)
  * their run, and at least one if there is one.  This ends the previous run.
  */
 Run
-run_reader_next(RunReader *reader, Size piece_size, int skip)
+piece_reader_next(PieceReader *reader, Size piece_size, int skip)
 {
 	const RowLayout *layout = &reader->join->layouts[HELD];
-	const BlockLink *next = &reader->reader.link;
+	const BlockLink *next = &reader->pile.link;
 	RowBlock *blocks = NULL;
 	uint64 nrows = 0;
 	Size used = 0;
@@ -32,24 +33,24 @@ run_reader_next(RunReader *reader, Size piece_size, int skip)
 	piece_size = Max(piece_size, block_space(next->size) + run_size(layout, next->nrows));
 	if (piece_size > reader->capacity)
 	{
-		run_reader_release(reader);
-		reader->memory = budget_alloc(&reader->join->budget, reader->context, piece_size);
+		piece_reader_release(reader);
+		reader->memory = join_alloc(reader->join, reader->context, piece_size);
 		reader->capacity = piece_size;
 	}
 
-	while (pile_has_more(&reader->reader) && nrows + next->nrows <= MAX_RUN_ROWS &&
+	while (pile_has_more(&reader->pile) && nrows + next->nrows <= MAX_RUN_ROWS &&
 		   used + block_space(next->size) + run_size(layout, nrows + next->nrows) <= piece_size)
 	{
 		RowBlock *block = (RowBlock *) (reader->memory + used);
 
 		used += block_space(next->size);
 		nrows += next->nrows;
-		pile_read(&reader->reader, block);
+		pile_read(&reader->pile, block);
 		block->next = blocks;
 		blocks = block;
 	}
 
 	run = run_at(reader->memory + used, layout, nrows, skip);
-	run_sort(&run, layout, blocks);
+	groups_build_run(reader->join, &run, blocks);
 	return run;
 }

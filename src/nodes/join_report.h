@@ -1,9 +1,9 @@
 /*
- * report.h
+ * join_report.h
  *	  What a process has counted for EXPLAIN ANALYZE, in a form it can share.
  */
-#ifndef SKEWJOIN_REPORT_H
-#define SKEWJOIN_REPORT_H
+#ifndef SKEWJOIN_JOIN_REPORT_H
+#define SKEWJOIN_JOIN_REPORT_H
 
 #include "lib/stringinfo.h"
 
@@ -37,8 +37,9 @@ typedef enum ReportRelation
 	REPORTS_CONCURRENT_HELD /* members that each counted the same hot rows, on the held side */
 } ReportRelation;
 
-extern void report_add_joiner(Report *total, Joiner *joiner, ReportRelation how);
+extern void report_add_joiner(Report *total, Joiner *joiner);
 extern void report_add(Report *total, const Report *part, ReportRelation how);
-extern void append_key_value(StringInfo label, Oid type, Datum value);
+extern void append_key_value(StringInfo values, Oid type, Datum value, bool isnull);
+extern char *short_key_label(StringInfo values);
 
-#endif /* SKEWJOIN_REPORT_H */
+#endif /* SKEWJOIN_JOIN_REPORT_H */
