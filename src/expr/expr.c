@@ -11,7 +11,6 @@
 
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
-#include "utils/lsyscache.h"
 
 #include "expr/compile.h"
 #include "expr/convert.h"
@@ -94,7 +93,7 @@ collect_parts_by_row(Compiler *compiler, Node *node)
 	else if (IsA(node, TargetEntry))
 		collect_parts_by_row(compiler, (Node *) ((TargetEntry *) node)->expr);
 	else if (expr_can_batch(node))
-		compile_expression(compiler, (Expr *) node, RESULT_DATUM);
+		compile_expression(compiler, (Expr *) node, RESULT_DATUM, false);
 	else
 		compiler->parts_by_row = lappend(compiler->parts_by_row, node);
 }
@@ -129,7 +128,7 @@ qual_create(List *clauses, ExprState *compiled, const ExprScope *scope)
 			break;
 		}
 		qual->steps = lappend(qual->steps,
-							  compile_expression(&compiler, lfirst(cell), RESULT_DATUM));
+							  compile_expression(&compiler, lfirst(cell), RESULT_DATUM, false));
 	}
 	if (clauses)
 		qual->pass = selection_create(scope->input->capacity);
@@ -147,8 +146,7 @@ apply_clause(Qual *qual, Step *clause, Selection *rows)
 		int nrows = evaluator_begin_pass(&qual->evaluator, rows->nrows - done);
 		bool completed;
 
-		pass->nrows = nrows;
-		memcpy(pass->rows, rows->rows + done, nrows * sizeof(RowIndex));
+		selection_copy(pass, (Selection){nrows, rows->rows + done});
 		completed = step_filter(clause, pass);
 		evaluator_end_pass(&qual->evaluator, nrows, completed);
 		if (!completed)
@@ -183,12 +181,12 @@ const Column *
 projection_add(Projection *projection, Expr *expression, ResultForm form, const Column *guard)
 {
 	MemoryContext caller = MemoryContextSwitchTo(projection->evaluator.context);
-	Step *step = convert_to_column(compile_expression(&projection->compiler, expression, form));
+	Step *step = convert_to_column(
+		compile_expression(&projection->compiler, expression, form, guard == NULL));
 
 	if (step->evaluate)
 	{
-		get_typlenbyvalalign(exprType((Node *) expression), &step->own.length, &step->own.byval,
-							 &step->own.align);
+		step_look_up_type(step);
 		projection->steps = lappend(projection->steps, step);
 		projection->guards = lappend(projection->guards, unconstify(Column *, guard));
 	}
@@ -199,9 +197,9 @@ projection_add(Projection *projection, Expr *expression, ResultForm form, const 
 static bool
 project_pass(Projection *projection, Selection rows)
 {
-	Selection guarded = {0};
-	const Column *last_guard = NULL;
 	RowIndex buffer[MAX_BATCH_ROWS];
+	Selection guarded = {.rows = buffer};
+	const Column *last_guard = NULL;
 	ListCell *step;
 	ListCell *guard;
 
@@ -210,8 +208,7 @@ project_pass(Projection *projection, Selection rows)
 		if (lfirst(guard) && lfirst(guard) != last_guard)
 		{
 			last_guard = lfirst(guard);
-			guarded = (Selection){rows.nrows, buffer};
-			memcpy(buffer, rows.rows, rows.nrows * sizeof(RowIndex));
+			selection_copy(&guarded, rows);
 			selection_keep_true(&guarded, last_guard);
 		}
 		if (!step_evaluate(lfirst(step), lfirst(guard) ? guarded : rows))

@@ -5,21 +5,14 @@
  * The columns that it reads are put in a virtual slot, which an expression
  * compiled for any kind of slot accepts.  Our own are compiled without a parent
  * plan, so that neither the plan nor its JIT context keeps a pointer to them.
- *
- * The server's code runs in per-tuple memory, and may return a pointer to a
- * buffer that it reuses, so each result by reference is copied to the arena.
  */
 #include "postgres.h"
 
-#include "executor/executor.h"
-#include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
-#include "utils/datum.h"
-#include "utils/expandeddatum.h"
-#include "utils/lsyscache.h"
 
 #include "compat.h"
 #include "expr/fallback.h"
+#include "expr/rowwise.h"
 
 typedef struct Fallback
 {
@@ -28,62 +21,12 @@ typedef struct Fallback
 	int natts;
 } Fallback;
 
-/*
- * Switch to the memory in which the server's code is to compute the step's
- * values, and return the caller's.  A uniform step makes one call in a pass, so
- * its value, which may be a large parameter, needs no copy.
- */
-MemoryContext
-row_call_begin(Step *step)
-{
-	Column *own = &step->own;
-
-	if (own->length == 0)
-		get_typlenbyvalalign(exprType((Node *) step->expression), &own->length, &own->byval,
-							 &own->align);
-	if (step_is_uniform(step) && !own->byval)
-		return MemoryContextSwitchTo(evaluator_arena(step->evaluator));
-	return MemoryContextSwitchTo(evaluator_econtext(step->evaluator)->ecxt_per_tuple_memory);
-}
-
-/* Free what one call has left in per-tuple memory. */
-void
-row_call_release(const Step *step)
-{
-	ExprContext *econtext = step->evaluator->econtext;
-
-	if (econtext && !econtext->ecxt_per_tuple_memory->isReset)
-		ResetExprContext(econtext);
-	CHECK_FOR_INTERRUPTS();
-}
-
-/* Keep one call's result.  Returns false if the arena is now full. */
-bool
-row_call_store(Step *step, int row, Datum value, bool isnull)
-{
-	Column *own = &step->own;
-
-	if (!isnull && !own->byval)
-	{
-		MemoryContext caller = MemoryContextSwitchTo(evaluator_arena(step->evaluator));
-
-		if (step_is_uniform(step))
-			value = MakeExpandedObjectReadOnly(value, false, own->length);
-		else
-			value = datumCopy(value, false, own->length);
-		MemoryContextSwitchTo(caller);
-	}
-	column_set(own, row, value, isnull);
-	row_call_release(step);
-	return evaluator_has_room(step->evaluator);
-}
-
 /* With a copy of the descriptor the slot holds no pin, and can go with its memory. */
 static void
 create_slot(Evaluator *evaluator, ExprContext *econtext)
 {
 	MemoryContext caller = MemoryContextSwitchTo(evaluator->context);
-	TupleTableSlot *slot = MakeTupleTableSlot(CreateTupleDescCopyConstr(evaluator->scope.desc),
+	TupleTableSlot *slot = MakeTupleTableSlot(CreateTupleDescCopy(evaluator->scope.desc),
 											  &TTSOpsVirtual);
 
 	ExecStoreAllNullTuple(slot);
@@ -121,13 +64,13 @@ evaluate_fallback(Step *step, Selection rows)
 
 	if (!step_evaluate_args(step, rows))
 		return false;
-	caller = row_call_begin(step);
+	caller = rowwise_begin(step);
 	for (int i = 0; i < rows.nrows && has_room; i++)
 	{
 		bool isnull;
 		Datum value = interpret_row(step, econtext, rows.rows[i], &isnull);
 
-		has_room = row_call_store(step, rows.rows[i], value, isnull);
+		has_room = rowwise_store(step, rows.rows[i], value, isnull);
 	}
 	MemoryContextSwitchTo(caller);
 	return has_room;
@@ -156,7 +99,7 @@ make_step(Evaluator *evaluator, Node *source, ExprState *compiled, List *args)
 	Fallback *fallback = palloc0(sizeof(Fallback));
 
 	fallback->compiled = compiled;
-	fallback->natts = evaluator->scope.desc ? evaluator->scope.desc->natts : 0;
+	fallback->natts = evaluator_will_run(evaluator) ? evaluator->scope.desc->natts : 0;
 	collect_columns(source, fallback);
 	if (fallback->columns)
 		step->mask = -1;
@@ -170,7 +113,9 @@ make_step(Evaluator *evaluator, Node *source, ExprState *compiled, List *args)
 Step *
 fallback_create(Evaluator *evaluator, Expr *expression, Step *case_value)
 {
-	return make_step(evaluator, (Node *) expression, ExecInitExpr(expression, NULL),
+	ExprState *compiled = evaluator_will_run(evaluator) ? ExecInitExpr(expression, NULL) : NULL;
+
+	return make_step(evaluator, (Node *) expression, compiled,
 					 case_value ? list_make1(case_value) : NIL);
 }
 

@@ -10,8 +10,4 @@
 extern Step *fallback_create(Evaluator *evaluator, Expr *expression, Step *case_value);
 extern Step *fallback_create_qual(Evaluator *evaluator, List *clauses, ExprState *compiled);
 
-extern MemoryContext row_call_begin(Step *step);
-extern bool row_call_store(Step *step, int row, Datum value, bool isnull);
-extern void row_call_release(const Step *step);
-
 #endif /* SKEWJOIN_FALLBACK_H */

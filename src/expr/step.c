@@ -10,6 +10,8 @@
 
 #include "executor/executor.h"
 #include "miscadmin.h"
+#include "nodes/nodeFuncs.h"
+#include "utils/lsyscache.h"
 #include "utils/memutils.h"
 
 #include "expr/step.h"
@@ -106,8 +108,7 @@ step_copy_selection(Step *step, int which, Selection rows)
 {
 	Selection copy = selection_of_pair(step->evaluator, &step->own_rows, which);
 
-	copy.nrows = rows.nrows;
-	memcpy(copy.rows, rows.rows, rows.nrows * sizeof(RowIndex));
+	selection_copy(&copy, rows);
 	return copy;
 }
 
@@ -163,14 +164,28 @@ step_create_constant(Evaluator *evaluator, Expr *expression, Datum value, bool i
 
 /* For use where the original has already run, on the same rows or more. */
 Step *
-step_create_alias(const Step *original)
+step_create_alias(Step *original)
 {
-	Step *step = step_create(original->evaluator, original->expression, NIL);
+	Step *step;
 
+	if (original->evaluate == NULL)
+		return original;
+	step = step_create(original->evaluator, original->expression, NIL);
 	step->result = original->result;
 	step->mask = original->mask;
 	step->is_decimal = original->is_decimal;
 	return step;
+}
+
+/* Fill in how the step's own values are stored, which most steps never need to know. */
+void
+step_look_up_type(Step *step)
+{
+	Column *own = &step->own;
+
+	if (own->length == 0)
+		get_typlenbyvalalign(exprType((Node *) step->expression), &own->length, &own->byval,
+							 &own->align);
 }
 
 /* Fewer rows would not make a uniform value smaller, so it does not count as filling the arena. */
@@ -242,6 +257,15 @@ step_filter(Step *step, Selection *rows)
 	else if (!DatumGetBool(step_value(step, 0)))
 		rows->nrows = 0;
 	return true;
+}
+
+void
+step_fill(Step *step, Selection rows, Datum value)
+{
+	Datum *values = step->own.values;
+
+	for (int i = 0; i < rows.nrows; i++)
+		values[rows.rows[i]] = value;
 }
 
 /* Make another step's values this one's, in these rows. */

@@ -40,8 +40,8 @@ typedef struct Step Step;
 struct Step
 {
 	/*
-	 * A column or constant has neither method.  A boolean step may have either
-	 * or both; filter() keeps the rows in which it is true, in their order.
+	 * A column, constant or alias has neither method.  A boolean step may have a
+	 * filter too, which keeps the rows in which it is true, in their order.
 	 */
 	bool (*evaluate)(Step *step, Selection rows);
 	bool (*filter)(Step *step, Selection *rows);
@@ -79,15 +79,31 @@ extern Selection evaluator_leaf_selection(Evaluator *evaluator, int which);
 
 extern Step *step_create(Evaluator *evaluator, Expr *expression, List *args);
 extern Step *step_create_constant(Evaluator *evaluator, Expr *expression, Datum value, bool isnull);
-extern Step *step_create_alias(const Step *original);
+extern Step *step_create_alias(Step *original);
+extern void step_look_up_type(Step *step);
 extern bool step_evaluate(Step *step, Selection rows);
 extern bool step_evaluate_args(Step *step, Selection rows);
 extern bool step_filter(Step *step, Selection *rows);
 extern Selection step_copy_selection(Step *step, int which, Selection rows);
+extern void step_fill(Step *step, Selection rows, Datum value);
 extern void step_copy_values(Step *step, const Step *from, Selection rows);
 extern Selection step_propagate_nulls(Step *step, Selection rows);
 extern void step_drop_nulls(const Step *step, Selection *rows);
 extern void selection_keep_true(Selection *rows, const Column *truth);
+
+static inline void
+selection_copy(Selection *copy, Selection rows)
+{
+	copy->nrows = rows.nrows;
+	memcpy(copy->rows, rows.rows, rows.nrows * sizeof(RowIndex));
+}
+
+/* If not, the scope is empty, and the steps are made only to see which have kernels. */
+static inline bool
+evaluator_will_run(const Evaluator *evaluator)
+{
+	return evaluator->scope.input != NULL;
+}
 
 static inline bool
 evaluator_has_room(const Evaluator *evaluator)
@@ -105,7 +121,7 @@ step_is_uniform(const Step *step)
 static inline bool
 step_is_constant(const Step *step)
 {
-	return step_is_uniform(step) && step->result == &step->own && !step->evaluate && !step->filter;
+	return step_is_uniform(step) && step->result == &step->own && !step->evaluate;
 }
 
 static inline Datum
