@@ -17,6 +17,7 @@
 #include "optimizer/optimizer.h"
 
 #include "expr/expr.h"
+#include "expr/rights.h"
 #include "nodes/activity.h"
 #include "nodes/batch_node.h"
 
@@ -56,6 +57,7 @@ batch_node_begin(BatchNode *node, List *target_list, OpenRawSource open_raw)
 
 	node->target_list = target_list;
 	node->open_raw = open_raw;
+	rights_remember(state->state);
 	node_activity.started += !(state->state->es_top_eflags & EXEC_FLAG_EXPLAIN_ONLY);
 	if (target_list != state->plan->targetlist)
 		state->ps_ProjInfo = ExecBuildProjectionInfo(target_list, state->ps_ExprContext,
