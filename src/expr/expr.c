@@ -40,6 +40,7 @@ needs_plan_node(Node *node, void *context)
 	{
 		case T_Var:
 			return ((Var *) node)->varattno <= 0;
+		case T_CoerceToDomain: /* nothing tells whether its constraints are volatile */
 		case T_SubPlan:
 		case T_AlternativeSubPlan:
 		case T_Aggref:

@@ -25,7 +25,7 @@ typedef struct ExprScope
 typedef struct Qual Qual;
 typedef struct Projection Projection;
 
-/* False if it is volatile, has a subplan, or reads a system column or a whole row. */
+/* False if it may be volatile, has a subplan, or reads a system column or a whole row. */
 extern bool expr_can_batch(Node *expression);
 
 /* The arrays that evaluation will need for each row of a batch's capacity, roughly. */
