@@ -24,6 +24,7 @@ typedef enum NodeAccess
 {
 	ACCESS_ROWS,
 	ACCESS_HEAP,
+	ACCESS_INDEX_ONLY, /* the tuples come singly, but are tested and projected in batches */
 	ACCESS_APPEND,
 	ACCESS_PROJECT, /* a SubqueryScan or Result above a node that is bypassed too */
 	ACCESS_OWN_NODE
@@ -53,6 +54,13 @@ projected_child(PlanState *node)
 										  outerPlanState(node);
 }
 
+static bool
+can_project(const PlanState *node)
+{
+	return expr_can_batch((Node *) node->plan->qual) &&
+		   expr_can_batch((Node *) node->plan->targetlist);
+}
+
 static NodeAccess
 choose_access(PlanState *node)
 {
@@ -66,11 +74,12 @@ choose_access(PlanState *node)
 			return castNode(AppendState, node)->as_nasyncplans == 0 ? ACCESS_APPEND : ACCESS_ROWS;
 		case T_SubqueryScanState:
 		case T_ResultState:
-			return projected_child(node) && expr_can_batch((Node *) node->plan->qual) &&
-						   expr_can_batch((Node *) node->plan->targetlist) &&
-						   choose_access(projected_child(node)) != ACCESS_ROWS ?
-					   ACCESS_PROJECT :
-					   ACCESS_ROWS;
+			if (projected_child(node) == NULL || !can_project(node))
+				return ACCESS_ROWS;
+			return choose_access(projected_child(node)) != ACCESS_ROWS ? ACCESS_PROJECT :
+																		 ACCESS_ROWS;
+		case T_IndexOnlyScanState:
+			return can_project(node) ? ACCESS_INDEX_ONLY : ACCESS_ROWS;
 		case T_CustomScanState:
 			return own_node_methods(node) ? ACCESS_OWN_NODE : ACCESS_ROWS;
 		default:
@@ -149,6 +158,17 @@ open_projection(PlanState *node, const SourceRequest *request)
 						node->plan->qual, node->plan->targetlist, request);
 }
 
+static BatchSource *
+open_index_only(ScanState *node, const SourceRequest *request)
+{
+	const Plan *plan = node->ps.plan;
+	SourceRequest tuple_request = project_request(plan->qual, plan->targetlist, request);
+
+	return project_open(&node->ps, scan_tuple_source_open(node, &tuple_request),
+						node->ss_ScanTupleSlot->tts_tupleDescriptor, plan->qual, plan->targetlist,
+						request);
+}
+
 /* NULL if the node cannot be bypassed. */
 static BatchSource *
 open_batches(PlanState *node, const SourceRequest *request)
@@ -157,6 +177,8 @@ open_batches(PlanState *node, const SourceRequest *request)
 	{
 		case ACCESS_HEAP:
 			return heap_source_open((ScanState *) node, request);
+		case ACCESS_INDEX_ONLY:
+			return open_index_only((ScanState *) node, request);
 		case ACCESS_APPEND:
 			return append_source_open(castNode(AppendState, node), scan_open, request);
 		case ACCESS_PROJECT:
@@ -198,6 +220,7 @@ scan_has_batches(PlanState *node)
 	switch (choose_access(node))
 	{
 		case ACCESS_HEAP:
+		case ACCESS_INDEX_ONLY:
 			return true;
 		case ACCESS_APPEND:
 			for (int i = 0; i < castNode(AppendState, node)->as_nplans; i++)
@@ -235,7 +258,7 @@ collect_parts_by_row(List *texts, PlanState *node, List *ancestors, ExplainState
 	NodeAccess access = choose_access(node);
 	List *path = lcons(node->plan, list_copy(ancestors));
 
-	if (access == ACCESS_HEAP || access == ACCESS_PROJECT)
+	if (access == ACCESS_HEAP || access == ACCESS_INDEX_ONLY || access == ACCESS_PROJECT)
 		texts = add_parts_by_row(texts, node, ancestors, es);
 	if (access == ACCESS_PROJECT)
 		texts = collect_parts_by_row(texts, projected_child(node), path, es);

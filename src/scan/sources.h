@@ -5,6 +5,8 @@
 #ifndef SKEWJOIN_SOURCES_H
 #define SKEWJOIN_SOURCES_H
 
+#include "executor/executor.h"
+
 #include "scan/scan.h"
 
 /* What one row takes in one column's arrays. */
@@ -40,6 +42,26 @@ column_gather_rows(Column *to, const Column *from, Selection rows)
 	to->has_nulls = true;
 }
 
+/*
+ * A scan node's next scan tuple, which it returns when it has no qual and no
+ * projection.  That leaves to the node whatever it must set up first: keys, a
+ * bitmap, the waiting for other workers.
+ */
+static inline TupleTableSlot *
+next_scan_tuple(PlanState *node)
+{
+	ExprState *qual = node->qual;
+	ProjectionInfo *projection = node->ps_ProjInfo;
+	TupleTableSlot *slot;
+
+	node->qual = NULL;
+	node->ps_ProjInfo = NULL;
+	slot = node->ExecProcNodeReal(node);
+	node->qual = qual;
+	node->ps_ProjInfo = projection;
+	return TupIsNull(slot) ? NULL : slot;
+}
+
 /* request.c */
 extern int request_capacity(const SourceRequest *request, Size bytes_per_row);
 extern SourceRequest request_copy(const SourceRequest *request);
@@ -50,6 +72,7 @@ extern void repeat_offers(const List *filters, BatchSource *source);
 
 /* rows.c */
 extern BatchSource *row_source_open(PlanState *node, const SourceRequest *request);
+extern BatchSource *scan_tuple_source_open(ScanState *node, const SourceRequest *request);
 
 /* append.c */
 extern BatchSource *append_source_open(AppendState *node, SourceOpener open_child,

@@ -6,7 +6,6 @@
 #define SKEWJOIN_TAKE_H
 
 #include "access/xact.h"
-#include "executor/executor.h"
 #include "storage/bufmgr.h"
 
 #include "scan/fetch.h"
@@ -42,26 +41,6 @@ prefetch_next_buffer(Buffer buffer, int nbytes)
 
 	for (int offset = 0; offset < nbytes; offset += 64)
 		prefetch_for_later(next + offset);
-}
-
-/*
- * Have the node put its next tuple in its scan slot, as it does when it has no
- * qual or projection.  That leaves to it whatever must be set up first: keys,
- * the bitmap, the waiting for other workers.
- */
-static inline bool
-advance_node(ScanState *node)
-{
-	ExprState *qual = node->ps.qual;
-	ProjectionInfo *projection = node->ps.ps_ProjInfo;
-	TupleTableSlot *slot;
-
-	node->ps.qual = NULL;
-	node->ps.ps_ProjInfo = NULL;
-	slot = node->ps.ExecProcNodeReal(&node->ps);
-	node->ps.qual = qual;
-	node->ps.ps_ProjInfo = projection;
-	return !TupIsNull(slot);
 }
 
 #endif /* SKEWJOIN_TAKE_H */

@@ -114,7 +114,7 @@ take_indexed(Fetcher *fetcher, HeapTupleHeader *tuples, int room)
 	Assert(TTS_IS_BUFFERTUPLE(node->ss.ss_ScanTupleSlot));
 	if (!fetcher->started)
 	{
-		found = fetcher->started = advance_node(&node->ss);
+		found = fetcher->started = next_scan_tuple(&node->ss.ps) != NULL;
 		if (!found)
 			return 0;
 	}

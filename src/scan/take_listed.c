@@ -154,7 +154,7 @@ take_bitmap(Fetcher *fetcher, HeapTupleHeader *tuples, int room)
 	HeapScanDesc scan;
 	int ntuples;
 
-	if (!advance_node(&node->ss))
+	if (next_scan_tuple(&node->ss.ps) == NULL)
 		return 0;
 	scan = (HeapScanDesc) node->ss.ss_currentScanDesc;
 	Assert(scan->rs_cindex > 0 && scan->rs_cindex <= scan->rs_ntuples);
