@@ -438,8 +438,7 @@ deformer_keep(Deformer *deformer, Selection rows, const Bitmapset *columns)
 	deformer->batch->nrows = rows.nrows;
 	for (int c = -1; (c = bms_next_member(columns, c)) >= 0;)
 		if (deformer->attributes[c].loaded)
-			column_gather_rows(deformer->attributes[c].column, deformer->attributes[c].column,
-							   rows);
+			column_gather(deformer->attributes[c].column, deformer->attributes[c].column, rows);
 
 	if (deformer_has_loaded(deformer, columns))
 		return;

@@ -166,7 +166,7 @@ gather_rows(ProjectSource *source, Selection rows)
 
 		if (!column->origin->has_nulls)
 			column_clear(&column->gathered, batch->capacity);
-		column_gather_rows(&column->gathered, column->origin, rows);
+		column_gather(&column->gathered, column->origin, rows);
 		*column->output = column->gathered;
 	}
 

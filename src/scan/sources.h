@@ -26,22 +26,6 @@ typedef struct OfferedFilter
 
 typedef BatchSource *(*SourceOpener)(PlanState *node, const SourceRequest *request);
 
-/* Bring the selected rows to the front of "to", which may be the same column. */
-static inline void
-column_gather_rows(Column *to, const Column *from, Selection rows)
-{
-	const Column source = *from;
-	const Column target = *to;
-
-	for (int i = 0; i < rows.nrows; i++)
-		target.values[i] = source.values[rows.rows[i]];
-	if (!source.has_nulls)
-		return;
-	for (int i = 0; i < rows.nrows; i++)
-		target.nulls[i] = source.nulls[rows.rows[i]];
-	to->has_nulls = true;
-}
-
 /*
  * A scan node's next scan tuple, which it returns when it has no qual and no
  * projection.  That leaves to the node whatever it must set up first: keys, a
