@@ -31,6 +31,8 @@ typedef struct RowCounts
 	uint64 merged;	  /* after a trip to disk */
 	uint64 sought;	  /* in a run in memory */
 	uint64 addressed; /* in an array of dense keys */
+
+	double spared; /* pairs that weights stood in for; they can pass any integer */
 } RowCounts;
 
 /* Only the team's state and the counts change once the join is created. */
@@ -76,8 +78,11 @@ static inline Bitmapset *
 stored_columns(const JoinCommon *join, Side side)
 {
 	const SideSpec *spec = &join->spec.sides[side];
+	Bitmapset *columns = bms_union(spec->returned, spec->tested);
 
-	return bms_add_members(bms_union(spec->returned, spec->tested), join->stored_keys[side]);
+	if (spec->weighted)
+		columns = bms_add_range(columns, weight_column(spec), mask_column(spec));
+	return bms_add_members(columns, join->stored_keys[side]);
 }
 
 #endif /* SKEWJOIN_COMMON_H */

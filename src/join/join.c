@@ -59,10 +59,13 @@ join_create(const JoinSpec *spec)
 	joiner->held = (Held){.join = join, .context = budget_context(join->context, "held side")};
 	skew_init(&joiner->skew, &joiner->held);
 	matcher_init(&joiner->matcher, join);
+	joiner->reducer = reducer_create(join, &joiner->matcher);
 	joiner->stream = (Stream){.held = &joiner->held,
 							  .hot = &joiner->skew.table,
 							  .matcher = &joiner->matcher};
-	joiner->merge = (Merge){.held = &joiner->held, .matcher = &joiner->matcher};
+	joiner->merge = (Merge){.held = &joiner->held,
+							.matcher = &joiner->matcher,
+							.reducer = joiner->reducer};
 
 	MemoryContextSwitchTo(caller);
 	return joiner;
@@ -157,17 +160,22 @@ start_stream(Joiner *joiner)
 }
 
 static JoinStage
+route_streamed(Joiner *joiner)
+{
+	stream_route(&joiner->stream, &joiner->latest);
+	reducer_begin(joiner->reducer);
+	return STAGE_PAIRS;
+}
+
+static JoinStage
 read_streamed(Joiner *joiner)
 {
 	if (read_batch(joiner, STREAMED))
-	{
-		skew_observe_streamed(&joiner->skew, &joiner->latest);
-		stream_route(&joiner->stream, &joiner->latest);
-		return STAGE_PAIRS;
-	}
+		return skew_observe_streamed(&joiner->skew, &joiner->latest) ? STAGE_PROMOTE :
+																	   route_streamed(joiner);
 	stream_finish(&joiner->stream);
 	tasks_leave_stream(&joiner->held);
-	return STAGE_AWAIT_TASKS;
+	return STAGE_END_STREAM;
 }
 
 /* Only a serial join can use its held side again. */
@@ -211,13 +219,27 @@ next_pairs(Joiner *joiner)
 				joiner->stage = read_streamed(joiner);
 				break;
 
+			case STAGE_PROMOTE:
+				/* Unless the held rows are resident, the hot table's are copies and go with it. */
+				if (joiner->held.spilled && reducer_flush(joiner->reducer))
+					return true;
+				skew_promote(&joiner->skew);
+				joiner->stage = route_streamed(joiner);
+				break;
+
 			case STAGE_PAIRS:
 				tasks_pulse(joiner->common.team);
-				if (matcher_next_pairs(matcher))
+				if (reducer_next(joiner->reducer) || matcher_next_pairs(matcher))
 					return true;
 				joiner->stage = STAGE_READ;
 				if (matcher->rule.keep[STREAMED] && matcher_unmatched_streamed(matcher))
 					return true;
+				break;
+
+			case STAGE_END_STREAM:
+				if (reducer_flush(joiner->reducer))
+					return true;
+				joiner->stage = STAGE_AWAIT_TASKS;
 				break;
 
 			case STAGE_AWAIT_TASKS:
@@ -252,6 +274,7 @@ join_next(Joiner *joiner)
 	for (Side side = HELD; side < NUM_SIDES; side++)
 		result_gather(&matcher->arrays, &matcher->pairs, side,
 					  joiner->common.spec.sides[side].returned);
+	result_weigh(&matcher->arrays, &matcher->pairs);
 	return true;
 }
 
@@ -294,6 +317,7 @@ join_restart(Joiner *joiner, bool held_changed)
 	if (joiner->stage == STAGE_START)
 		return true;
 	join_measure(joiner);
+	reducer_reset(joiner->reducer);
 	stream_reset(&joiner->stream);
 	merge_reset(&joiner->merge);
 
@@ -319,7 +343,7 @@ join_destroy(Joiner *joiner)
 {
 	Team *team = joiner->common.team;
 
-	if (team_is_parallel(team) && (joiner->stage == STAGE_READ || joiner->stage == STAGE_PAIRS))
+	if (team_is_parallel(team) && joiner->stage >= STAGE_READ && joiner->stage <= STAGE_PAIRS)
 		tasks_abandon_stream(team);
 	join_restart(joiner, true);
 	MemoryContextDelete(joiner->common.context);

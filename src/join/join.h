@@ -16,7 +16,9 @@ typedef enum JoinStage
 	STAGE_SETTLE,
 	STAGE_START_STREAM,
 	STAGE_READ,
+	STAGE_PROMOTE, /* change the hot keys, before the latest batch is routed */
 	STAGE_PAIRS,
+	STAGE_END_STREAM,
 	STAGE_AWAIT_TASKS,
 	STAGE_MERGE,
 	STAGE_FINISH,
@@ -32,6 +34,7 @@ typedef struct Joiner
 	Held held;
 	Skew skew;
 	Matcher matcher;
+	Reducer *reducer; /* or NULL */
 	Stream stream;
 	Merge merge;
 	uint64 peak_disk;

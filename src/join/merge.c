@@ -23,7 +23,7 @@ merge_reset(Merge *merge)
 	spill_close(&merge->jobs.file);
 	if (merge->context)
 		MemoryContextDelete(merge->context);
-	*merge = (Merge){.held = merge->held, .matcher = merge->matcher};
+	*merge = (Merge){.held = merge->held, .matcher = merge->matcher, .reducer = merge->reducer};
 }
 
 static void
@@ -149,6 +149,7 @@ next_batch(Merge *merge)
 		recall_settled(merge, &rows);
 	runs_find(&merge->run, 0, &merge->held->join->layouts[HELD], merge->batch->words, rows, hits);
 	matcher_compare_keys(merge->matcher);
+	reducer_begin(merge->reducer);
 	return true;
 }
 
@@ -174,11 +175,11 @@ merge_next(Merge *merge)
 				break;
 
 			case MERGE_NEXT_BATCH:
-				merge->state = next_batch(merge) ? MERGE_PAIRS : MERGE_UNMATCHED_HELD;
+				merge->state = next_batch(merge) ? MERGE_PAIRS : MERGE_FLUSH;
 				break;
 
 			case MERGE_PAIRS:
-				if (matcher_next_pairs(matcher))
+				if (reducer_next(merge->reducer) || matcher_next_pairs(matcher))
 					return true;
 				merge->state = MERGE_UNMATCHED_STREAMED;
 				break;
@@ -189,6 +190,12 @@ merge_next(Merge *merge)
 					remember_settled(merge);
 				if (matcher->rule.keep[STREAMED] && matcher_unmatched_streamed(matcher))
 					return true;
+				break;
+
+			case MERGE_FLUSH:
+				if (reducer_flush(merge->reducer))
+					return true;
+				merge->state = MERGE_UNMATCHED_HELD;
 				break;
 
 			case MERGE_UNMATCHED_HELD:

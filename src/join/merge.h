@@ -6,7 +6,7 @@
 #define SKEWJOIN_MERGE_H
 
 #include "join/job.h"
-#include "join/match.h"
+#include "join/reduce.h"
 
 typedef enum MergeState
 {
@@ -15,6 +15,7 @@ typedef enum MergeState
 	MERGE_NEXT_BATCH,
 	MERGE_PAIRS,
 	MERGE_UNMATCHED_STREAMED,
+	MERGE_FLUSH, /* the reducer, before the piece goes */
 	MERGE_UNMATCHED_HELD
 } MergeState;
 
@@ -22,6 +23,7 @@ typedef struct Merge
 {
 	Held *held;
 	Matcher *matcher;
+	Reducer *reducer;
 	MemoryContext context; /* NULL until there is something to merge */
 	MergeState state;
 	Jobs jobs;

@@ -8,11 +8,13 @@
 #include "postgres.h"
 
 #include "join/result.h"
+#include "join/weights.h"
 
 void
 result_arrays_init(ResultArrays *arrays, const JoinCommon *join)
 {
-	*arrays = (ResultArrays){join, palloc0(join->spec.result->ncolumns * sizeof(Column))};
+	*arrays = (ResultArrays){.join = join,
+							 .columns = palloc0(join->spec.result->ncolumns * sizeof(Column))};
 }
 
 /* The arrays for one of the side's columns, with no NULL in them. */
@@ -68,4 +70,54 @@ result_gather(ResultArrays *arrays, const Pairs *pairs, Side side, const Bitmaps
 	spec->result->nrows = pairs->npairs;
 	for (int c = -1; (c = bms_next_member(columns, c)) >= 0;)
 		shown[c] = *gather_column(arrays, pairs, side, c);
+}
+
+WeightArrays
+result_weights(ResultArrays *arrays)
+{
+	const JoinCommon *join = arrays->join;
+
+	if (arrays->weights.rows == NULL)
+		arrays->weights =
+			(WeightArrays){MemoryContextAlloc(join->context, join->capacity * sizeof(int64)),
+						   MemoryContextAlloc(join->context, join->capacity * sizeof(uint32))};
+	return arrays->weights;
+}
+
+/* Multiply the weights of each pair's rows, and return whether any is not plain. */
+static bool
+weigh_pairs(ResultArrays *arrays, const Pairs *pairs)
+{
+	const JoinCommon *join = arrays->join;
+	const WeightArrays weights = result_weights(arrays);
+	bool any = false;
+
+	for (int i = 0; i < pairs->npairs; i++)
+	{
+		Weight weight = PLAIN_WEIGHT;
+
+		if (pairs->streamed)
+			weight = batch_row_weight(join, pairs->streamed,
+									  pairs->streamed_rows ? pairs->streamed_rows[i] : i);
+		if (pairs->held)
+			weight = weight_product(weight, packed_row_weight(join, HELD, pairs->held[i]));
+		weights.rows[i] = weight.rows;
+		weights.masks[i] = weight.mask;
+		any |= (weight.rows != 1) | (weight.mask != ALL_MEASURES);
+	}
+	return any;
+}
+
+/* Make the result batch show the weights of the pairs, if they have any. */
+void
+result_weigh(ResultArrays *arrays, const Pairs *pairs)
+{
+	const JoinSpec *spec = &arrays->join->spec;
+	bool has_weights = arrays->is_weighed ||
+					   ((spec->sides[HELD].weighted || spec->sides[STREAMED].weighted) &&
+						weigh_pairs(arrays, pairs));
+
+	spec->result->weights = has_weights ? arrays->weights.rows : NULL;
+	spec->result->masks = has_weights ? arrays->weights.masks : NULL;
+	arrays->is_weighed = false;
 }

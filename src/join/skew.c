@@ -21,6 +21,13 @@
 /* Room in the hot table for each given value that fixes only some of the keys. */
 #define KEYS_PER_PARTIAL_VALUE 64
 
+/* The sketch and the hot table make way for SHARE_REDUCE. */
+static Size
+skew_share(const JoinCommon *join, Share share)
+{
+	return join_share(join, share) / (join->spec.reduces ? 2 : 1);
+}
+
 static bool
 given_values_are_partial(const Skew *skew)
 {
@@ -55,7 +62,7 @@ hash_given_values(Skew *skew)
 	ListCell *value;
 
 	skew->given.context = budget_context(join->context, "given values");
-	hot_reset(&skew->given, list_length(spec->given_values), join_share(join, SHARE_SKETCH));
+	hot_reset(&skew->given, list_length(spec->given_values), skew_share(join, SHARE_SKETCH));
 	row.batch->nrows = 1;
 	foreach(values, spec->given_values)
 	{
@@ -86,7 +93,7 @@ skew_init(Skew *skew, Held *held)
 	}
 	else if (spec->topk > 0)
 	{
-		skew->sketch = sketch_create(join->context, spec->topk, join_share(join, SHARE_SKETCH),
+		skew->sketch = sketch_create(join->context, spec->topk, skew_share(join, SHARE_SKETCH),
 									 MAX_SAMPLE_STRIDE);
 		skew->sketch->describe = spec->describe;
 		skew->sketch->describe_arg = spec->describe_arg;
@@ -99,7 +106,7 @@ skew_forget_rows(Skew *skew)
 {
 	int nkeys = skew->given.nkeys * (given_values_are_partial(skew) ? KEYS_PER_PARTIAL_VALUE : 1);
 
-	hot_reset(&skew->table, nkeys, join_share(skew->held->join, SHARE_HOT_TABLE));
+	hot_reset(&skew->table, nkeys, skew_share(skew->held->join, SHARE_HOT_TABLE));
 	skew->streamed = 0;
 	skew->next_review = FIRST_REVIEW;
 }
@@ -127,21 +134,26 @@ skew_observe_held(Skew *skew, const HashedBatch *rows)
 		complete_given_values(skew, rows);
 }
 
-static void
-promote(Skew *skew, Counter **ranked, int nranked, int ntop)
+/* Rebuild the hot table from the top of the sketch. */
+void
+skew_promote(Skew *skew)
 {
 	JoinCommon *join = skew->held->join;
 	bool held_counts = skew->held->spilled && join->spec.skew.side == HELD;
 	uint64 most_rows = join_share(join, SHARE_HOT_ROWS) /
 					   (2 * (Size) join->layouts[HELD].fixed_size);
+	int nranked;
+	Counter **ranked = sketch_rank(skew->sketch, &nranked);
+	int ntop = Min(nranked, join->spec.skew.topk);
 
-	hot_reset(&skew->table, ntop, join_share(join, SHARE_HOT_TABLE));
+	hot_reset(&skew->table, ntop, skew_share(join, SHARE_HOT_TABLE));
 	for (int i = 0; i < nranked; i++)
 	{
 		ranked[i]->promoted = i < ntop;
 		if (i < ntop && !(held_counts && ranked[i]->rows > most_rows))
 			hot_add(&skew->table, ranked[i]->word);
 	}
+	pfree(ranked);
 	hot_load(&skew->table, skew->held);
 }
 
@@ -154,8 +166,8 @@ promotion_cost(const Held *held, int nkeys)
 	return nkeys + (held->spilled ? reread / HELD_ROWS_PER_COLD_ROW : 0);
 }
 
-static void
-review(Skew *skew, bool always)
+static bool
+promotion_pays(Skew *skew)
 {
 	int nranked;
 	Counter **ranked = sketch_rank(skew->sketch, &nranked);
@@ -165,9 +177,8 @@ review(Skew *skew, bool always)
 
 	for (int i = 0; i < nranked; i++)
 		gain += (double) ranked[i]->rows * ((i < ntop) - (ranked[i]->promoted && !first));
-	if (always || gain > promotion_cost(skew->held, ntop))
-		promote(skew, ranked, nranked, ntop);
 	pfree(ranked);
+	return gain > promotion_cost(skew->held, ntop);
 }
 
 /* Load the keys that are known before any row is streamed. */
@@ -177,7 +188,7 @@ skew_held_ready(Skew *skew)
 	JoinCommon *join = skew->held->join;
 
 	if (skew->sketch && join->spec.skew.side == HELD)
-		review(skew, true);
+		skew_promote(skew);
 	else if (skew->given.nkeys > 0)
 	{
 		for (int k = 1; !given_values_are_partial(skew) && k <= skew->given.nkeys; k++)
@@ -186,20 +197,19 @@ skew_held_ready(Skew *skew)
 	}
 }
 
-/* This may rebuild the hot table. */
-void
+/* Returns whether skew_promote() should follow. */
+bool
 skew_observe_streamed(Skew *skew, const HashedBatch *rows)
 {
 	JoinCommon *join = skew->held->join;
 
 	if (skew->sketch == NULL || join->spec.skew.side != STREAMED)
-		return;
+		return false;
 	sketch_observe(skew->sketch, rows->batch, rows->keyed);
 	skew->streamed += rows->keyed.nrows;
-	if (skew->streamed >= skew->next_review)
-	{
-		review(skew, false);
-		skew->next_review = skew->streamed + Min(skew->streamed, (uint64) REVIEW_ROWS_PER_COUNTER *
-																	 skew->sketch->capacity);
-	}
+	if (skew->streamed < skew->next_review)
+		return false;
+	skew->next_review = skew->streamed + Min(skew->streamed, (uint64) REVIEW_ROWS_PER_COUNTER *
+																 skew->sketch->capacity);
+	return promotion_pays(skew);
 }

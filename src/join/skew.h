@@ -25,6 +25,7 @@ extern void skew_init(Skew *skew, Held *held);
 extern void skew_forget_rows(Skew *skew);
 extern void skew_observe_held(Skew *skew, const HashedBatch *rows);
 extern void skew_held_ready(Skew *skew);
-extern void skew_observe_streamed(Skew *skew, const HashedBatch *rows);
+extern bool skew_observe_streamed(Skew *skew, const HashedBatch *rows);
+extern void skew_promote(Skew *skew);
 
 #endif /* SKEWJOIN_SKEW_H */

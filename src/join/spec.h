@@ -40,12 +40,17 @@ typedef struct SideSpec
 	int first_column;	 /* where its columns start in the result */
 	Bitmapset *returned; /* those of its columns that the caller reads */
 	Bitmapset *tested;	 /* and those that the filter does */
+
+	const Measures
+		*measures; /* as far as they read this side; NULL unless the result may be weighted */
+	bool weighted; /* its last columns are weights; see weights.h */
 } SideSpec;
 
 typedef struct JoinSpec
 {
 	JoinRule rule;
-	bool not_in; /* an anti join on one key, in which a NULL matches everything */
+	bool not_in;  /* an anti join on one key, in which a NULL matches everything */
+	bool reduces; /* large groups are to give weighted rows; see reduce.c */
 	int nkeys;
 	Key *keys;
 	SideSpec sides[NUM_SIDES];
@@ -67,6 +72,20 @@ typedef struct JoinSpec
 	Size memory_limit;
 	double estimated_held_bytes;
 } JoinSpec;
+
+#define NUM_WEIGHT_COLUMNS 2
+
+static inline int
+weight_column(const SideSpec *side)
+{
+	return side->desc->natts - NUM_WEIGHT_COLUMNS;
+}
+
+static inline int
+mask_column(const SideSpec *side)
+{
+	return weight_column(side) + 1;
+}
 
 /* Must the join remember which of this side's rows have matched? */
 static inline bool

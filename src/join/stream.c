@@ -73,7 +73,10 @@ must_mark_originals(const Stream *stream, char *entry)
 static bool
 is_worth_sharing(Stream *stream, uint32 count)
 {
-	if (count < LARGE_GROUP)
+	const JoinSpec *spec = &stream->held->join->spec;
+
+	/* Reduced, such a row is less work than its trip to disk. */
+	if (count < LARGE_GROUP || (spec->reduces && spec->sides[STREAMED].partial))
 		return false;
 	stream->large_pairs += count;
 	return stream->large_pairs > UNSHARED_PAIRS;

@@ -26,6 +26,7 @@ typedef enum Share
 	SHARE_SOURCE = 1, /* for the arrays of each of two, and as much again for its values */
 	SHARE_SKETCH = 2,
 	SHARE_HOT_TABLE = 2,
+	SHARE_REDUCE = 2, /* if needed, half of each of the two above */
 	SHARE_RESIDENT = 22,
 	SHARE_DEFERRED = 2,
 	SHARE_BLOOM = 4,

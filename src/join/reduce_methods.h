@@ -1,0 +1,29 @@
+/*
+ * reduce_methods.h
+ *	  The ways to stand for all the pairs of a key with fewer rows.
+ */
+#ifndef SKEWJOIN_REDUCE_METHODS_H
+#define SKEWJOIN_REDUCE_METHODS_H
+
+#include "join/common.h"
+#include "join/reduce_classes.h"
+
+#define MAX_REDUCE_METHODS 3
+
+/* Each class of one side is paired with every row of the other, for some measures. */
+typedef struct Folding
+{
+	bool used;
+	ClassColumns columns;
+	uint32 mask;
+} Folding;
+
+/* By the side that is folded.  Each measure is in the mask of exactly one that is used. */
+typedef struct ReduceMethod
+{
+	Folding foldings[NUM_SIDES];
+} ReduceMethod;
+
+extern int reduce_methods(const JoinCommon *join, ReduceMethod *methods);
+
+#endif /* SKEWJOIN_REDUCE_METHODS_H */
