@@ -23,6 +23,24 @@ SELECT given('/*+ Leading((o c)) Set(x "skewjoin(c)") NO_MERGE, skewjoin(o) Rows
 SELECT given('/*+ Leading((o c) skewjoin(o) */');
 SELECT given('/*+ SeqScan(o) */ /*+ skewjoin(c) */');
 
+-- Without commas, and with names in strings.
+SELECT given('/*+ skewjoin(o(customer note)((1 "a")(-2 "b"))) */');
+SELECT given($$/*+ skewjoin('public.O', ('"customer"'), (1 2)) */$$);
+
+-- As Databricks and GaussDB write it.
+SELECT given($$/*+ SKEW('o') */$$);
+SELECT given($$/*+ SKEW('o', 'customer') */$$);
+SELECT given($$/*+ SKEW('o', 'customer', 1) */$$);
+SELECT given($$/*+ SKEW('o', 'customer', (1, 2)) */$$);
+SELECT given($$/*+ SKEW('o', ('customer', 'note'), ((1, 'a'), (2, 'b'))) */$$);
+SELECT given($$/*+ skew(o (customer) (1 2)) */$$);
+SELECT given($$/*+ skew(o (customer note) (1 'a' 2 'b')) */$$);
+
+-- As Spark and MaxCompute write mapjoin.
+SELECT shape(format('SELECT /*+ %s */ 1 FROM orders o JOIN customers c ON o.customer = c.id JOIN regions r ON r.id = o.region', hint))
+FROM unnest(ARRAY['mapjoin(c r)', 'BROADCAST(c, r)', $$BROADCASTJOIN('c'), BROADCASTJOIN(r)$$,
+                  'DISTMAPJOIN(c(shard_count=5, replica_count=2), r(shard_count=1))']) hint;
+
 -- As pasted from a web page.
 SELECT given(U&'/*+\00A0skewjoin\FF08o(customer\FF0Cnote)\3000((\22121, \201Ca\FF0Cb\201D))\FF09\200B*/');
 
@@ -30,7 +48,7 @@ SELECT given(U&'/*+\00A0skewjoin\FF08o(customer\FF0Cnote)\3000((\22121, \201Ca\F
 SELECT given('/* skewjoin(o) */ /* + skewjoin(o) */ /* /*+ skewjoin(o) */ */');
 SELECT given(E'-- /*+ skewjoin(o) */\n');
 SELECT given($a$'/*+ skewjoin(o) */', E'\' /*+ skewjoin(o) */', $b$ /*+ skewjoin(o) */ $b$ AS "/*+ skewjoin(o) */",$a$);
-SELECT given('/*+ no_skewjoin(o) SEMIJOIN(o) HashJoin(o c) SKEW(o) */ /*+*/');
+SELECT given('/*+ SEMIJOIN(o) HashJoin(o c) PQ_SKEW(o) no broadcast(c) mind the skew */ /*+*/');
 
 -- Ten thousand values.
 SELECT jsonb_array_length(node -> 'Hot Keys')

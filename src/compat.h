@@ -100,6 +100,20 @@ expanded_view_oid(const RangeTblEntry *rte)
 #endif
 }
 
+/* 18 added an entry that stands for the GROUP BY expressions.  Any other has none. */
+#if PG_VERSION_NUM >= 180000
+#define grouping_expressions(rte) ((rte)->groupexprs)
+#else
+#define grouping_expressions(rte) NIL
+#endif
+
+/* 16 moved the query identifiers' header. */
+#if PG_VERSION_NUM >= 160000
+#include "nodes/queryjumble.h"
+#else
+#include "utils/queryjumble.h"
+#endif
+
 /* 16 replaced the privilege checks for each kind of object with one. */
 #if PG_VERSION_NUM >= 160000
 #define function_aclcheck(function, role, mode)                                                    \

@@ -14,6 +14,7 @@
 int skewjoin_topk_num = 20;
 int skewjoin_mode = MODE_HINT;
 char *skewjoin_hints = NULL;
+bool skewjoin_hints_changed = true;
 bool skewjoin_strict = false;
 
 static const struct config_enum_entry modes[] = {
@@ -31,8 +32,10 @@ assign_mode(int value, void *extra)
 static void
 assign_hints(const char *value, void *extra)
 {
-	if (skewjoin_hints == NULL || strcmp(value, skewjoin_hints) != 0)
-		ResetPlanCache();
+	if (skewjoin_hints != NULL && strcmp(value, skewjoin_hints) == 0)
+		return;
+	skewjoin_hints_changed = true;
+	ResetPlanCache();
 }
 
 static void
@@ -49,11 +52,12 @@ settings_define(GucStringCheckHook check_hints)
 							"Values given in a hint are not limited by this.", &skewjoin_topk_num,
 							20, 0, 10000, PGC_USERSET, 0, NULL, NULL, NULL);
 	DefineCustomEnumVariable(
-		"skewjoin.mode", "Selects which joins run as SkewJoin.",
-		"off: none; hint: hinted joins; auto: also others, by cost; force: all that can.",
+		"skewjoin.mode", "Selects which statements skewjoin plans.",
+		"off: none; hint: those with a hint; auto: all, where it pays; force: all, wherever it can.",
 		&skewjoin_mode, MODE_HINT, modes, PGC_USERSET, GUC_EXPLAIN, NULL, assign_mode, NULL);
-	DefineCustomStringVariable("skewjoin.hints", "Sets hints that apply to every statement.",
-							   "They match in every query block, by alias or by table name.",
+	DefineCustomStringVariable("skewjoin.hints", "Sets hints for statements that cannot be edited.",
+							   "They match in every query block, by alias or by table name.  "
+							   "query() confines them to one statement.",
 							   &skewjoin_hints, "", PGC_USERSET, GUC_EXPLAIN, check_hints,
 							   assign_hints, NULL);
 	DefineCustomBoolVariable("skewjoin.strict", "Turns each warning about a hint into an error.",

@@ -18,6 +18,7 @@ typedef enum SkewjoinMode
 extern int skewjoin_topk_num;
 extern int skewjoin_mode;
 extern char *skewjoin_hints;
+extern bool skewjoin_hints_changed; /* since hint/setting.c last parsed it */
 extern bool skewjoin_strict;
 
 extern void settings_define(GucStringCheckHook check_hints);

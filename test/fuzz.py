@@ -35,7 +35,7 @@ def main() -> int:
         pg.initialize()
         build(installed.pg_config, pg.home / "fuzz.so")
         tests = "".join(path.read_text() for path in ROOT.glob("sql/hint_*.sql"))
-        for number, line in enumerate(re.findall(r"^.*/\*\+.*$", tests, re.M)):
+        for number, line in enumerate(re.findall(r"^.*(?:/\*\+|skewjoin\.hints).*$", tests, re.M)):
             (pg.data / "corpus").mkdir(exist_ok=True)
             (pg.data / "corpus").chmod(0o777)
             (pg.data / "corpus" / str(number)).write_text(line)

@@ -2,278 +2,305 @@
  * bind.c
  *	  From the names in hints to range table entries.
  *
- * A Query has no location, but its expressions do: that tells which block of
- * the text it came from.
+ * Names are resolved before the planner starts, as it dissolves the blocks that
+ * give them their meaning.  A comment's name is an alias of its own block; or
+ * else an alias beneath that block; or else a table's name there.  A name in
+ * the setting is an alias or a table's name anywhere.
  */
 #include "postgres.h"
 
 #include "catalog/pg_class.h"
 #include "miscadmin.h"
-#include "nodes/nodeFuncs.h"
-#include "utils/lsyscache.h"
 
-#include "compat.h"
 #include "hint/bind.h"
 #include "hint/lexer.h"
 
-#define UNKNOWN_BLOCK (NO_BLOCK - 1)
-#define FOREIGN_BLOCK (NO_BLOCK - 2) /* from the text of a view or function */
-
-/* One of the statement's queries. */
-typedef struct Scope
+/* Where a hint's name is looked for. */
+typedef struct NameSearch
 {
-	List *queries; /* it, then those around it */
-	int block;
-	const struct Scope *tested_by; /* the query in whose EXISTS or IN this one stands */
-} Scope;
+	Bitmapset *own;		/* the tags of its block's items */
+	Bitmapset *visible; /* those, and the tags beneath */
+} NameSearch;
 
-typedef struct ScopeSearch
+typedef struct Binder
 {
-	Binder *binder;
 	const Statement *statement;
-	const Scope *enclosing;
-	List *tested;  /* queries under EXISTS or IN */
-	List *foreign; /* the queries of views and inlined functions */
-	List *scopes;
-} ScopeSearch;
+	Binding binding;
+	NameSearch *searches; /* by block number plus one, filled in when needed */
+} Binder;
 
-static int
-jointree_location(Node *node)
+typedef bool (*NameTest)(const FromItem *item, const char *name);
+
+static bool
+has_alias(const FromItem *item, const char *name)
 {
-	int location = -1;
-	ListCell *cell;
-
-	check_stack_depth();
-	if (node && IsA(node, FromExpr))
-	{
-		location = exprLocation(((FromExpr *) node)->quals);
-		foreach(cell, ((FromExpr *) node)->fromlist)
-			location = location >= 0 ? location : jointree_location(lfirst(cell));
-	}
-	else if (node && IsA(node, JoinExpr))
-	{
-		location = exprLocation(((JoinExpr *) node)->quals);
-		location = location >= 0 ? location : jointree_location(((JoinExpr *) node)->larg);
-		location = location >= 0 ? location : jointree_location(((JoinExpr *) node)->rarg);
-	}
-	return location;
-}
-
-/* A place in the query's own text, or -1 if it is from the catalog or has no expression at all. */
-static int
-query_location(const Query *query)
-{
-	int location = jointree_location((Node *) query->jointree);
-
-	return location >= 0 ? location : exprLocation((Node *) query->targetList);
+	return strcmp(item->entry->eref->aliasname, name) == 0;
 }
 
 static bool
-find_any_location(Node *node, void *location)
+has_table_name(const FromItem *item, const char *name)
 {
-	if (node == NULL)
+	return item->relation && strcmp(item->relation, name) == 0;
+}
+
+/* Citus names a shard by its table and its number. */
+static bool
+is_shard_of(const FromItem *item, const char *name)
+{
+	const char *number;
+
+	if (item->relation == NULL || strncmp(item->relation, name, strlen(name)) != 0)
 		return false;
-	if (IsA(node, Query))
-		return query_tree_walker((Query *) node, find_any_location, location, 0);
-	*(int *) location = exprLocation(node);
-	return *(int *) location >= 0 || expression_tree_walker(node, find_any_location, location);
-}
-
-/* A place in the text of the query or of one inside it, or -1. */
-int
-query_any_location(Query *query)
-{
-	int location = -1;
-
-	find_any_location((Node *) query, &location);
-	return location;
+	number = item->relation + strlen(name);
+	return *number++ == '_' && *number != '\0' && number[strspn(number, "0123456789")] == '\0' &&
+		   GetConfigOption("citus.version", true, false) != NULL;
 }
 
 static bool
-find_scopes(Node *node, void *context)
+has_any_name(const FromItem *item, const char *name)
 {
-	ScopeSearch *search = context;
-	const Scope *enclosing = search->enclosing;
-	Scope *scope;
-	ListCell *cell;
-	int location;
-
-	if (node == NULL)
-		return false;
-	if (IsA(node, SubLink) && (((SubLink *) node)->subLinkType == EXISTS_SUBLINK ||
-							   ((SubLink *) node)->subLinkType == ANY_SUBLINK))
-		search->tested = lappend(search->tested, ((SubLink *) node)->subselect);
-	if (!IsA(node, Query))
-		return expression_tree_walker(node, find_scopes, search);
-
-	location = query_location((Query *) node);
-	scope = palloc(sizeof(Scope));
-	scope->queries = lcons(node, enclosing ? list_copy(enclosing->queries) : NIL);
-	scope->tested_by = list_member_ptr(search->tested, node) ? enclosing : NULL;
-	if (enclosing == NULL && ((Query *) node)->commandType != CMD_SELECT)
-		scope->block = search->statement->outermost;
-	else if (list_member_ptr(search->foreign, node) ||
-			 (enclosing && enclosing->block == FOREIGN_BLOCK))
-		scope->block = FOREIGN_BLOCK;
-	else
-		scope->block = location >= 0 ? statement_block_at(search->statement, location) :
-									   UNKNOWN_BLOCK;
-	search->scopes = lappend(search->scopes, scope);
-
-	foreach(cell, ((Query *) node)->rtable)
-	{
-		RangeTblEntry *entry = lfirst(cell);
-
-		if (inline_sql_function(search->binder, entry) ||
-			(entry->rtekind == RTE_SUBQUERY && OidIsValid(expanded_view_oid(entry))))
-			search->foreign = lappend(search->foreign, entry->subquery);
-	}
-
-	search->enclosing = scope;
-	query_tree_walker((Query *) node, find_scopes, search, QTW_IGNORE_JOINALIASES);
-	search->enclosing = enclosing;
-	return false;
+	return has_alias(item, name) || has_table_name(item, name) || is_shard_of(item, name);
 }
 
-/* The name of the table or view behind an entry, or NULL. */
-static const char *
-relation_name(const RangeTblEntry *entry)
-{
-	if (entry->rtekind == RTE_SUBQUERY && OidIsValid(expanded_view_oid(entry)))
-		return get_rel_name(expanded_view_oid(entry));
-	return entry->rtekind == RTE_RELATION ? get_rel_name(entry->relid) : NULL;
-}
-
+/* A view that is not being updated has become a subquery; entries for its privileges remain. */
 static bool
-has_table_name(const RangeTblEntry *entry, const char *name)
+can_be_named(const FromItem *item)
 {
-	const char *relation = entry->alias ? relation_name(entry) : NULL;
+	const RangeTblEntry *entry = item->entry;
 
-	return relation && strcmp(relation, name) == 0;
+	if (entry->rtekind == RTE_RELATION && entry->relkind == RELKIND_VIEW)
+		return item->scope->query->resultRelation != 0;
+	return entry->rtekind != RTE_JOIN;
 }
 
 static List *
-bind_in_scope(Binder *binder, Hint *hint, const Scope *scope, List *targets, bool *found)
+items_named(const Outline *outline, const Bitmapset *tags, NameTest test, const char *name)
 {
-	Query *query = linitial(scope->queries);
+	List *items = NIL;
+	int tag = 0;
+
+	CHECK_FOR_INTERRUPTS();
+	while ((tag = bms_next_member(tags, tag)) >= 0)
+	{
+		FromItem *item = list_nth(outline->items, tag - 1);
+
+		if (test(item, name) && can_be_named(item))
+			items = lappend(items, item);
+	}
+	return items;
+}
+
+/* A block may give several queries, as in INSERT ... SELECT.  Returns whether one has a FROM. */
+static bool
+add_block(NameSearch *search, const Outline *outline, int block)
+{
+	bool found = false;
 	ListCell *cell;
 
-	foreach(cell, query->rtable)
+	foreach(cell, outline->scopes)
 	{
-		RangeTblEntry *entry = lfirst(cell);
-		Target *target;
+		const Scope *scope = lfirst(cell);
+		ListCell *item;
 
-		if (entry->rtekind == RTE_JOIN ||
-			(strcmp(entry->eref->aliasname, hint->name) != 0 &&
-			 !(hint->from_setting && has_table_name(entry, hint->name))))
+		if (scope->block != block)
 			continue;
-
-		/* Any other view has become a subquery. */
-		if (entry->rtekind == RTE_RELATION && entry->relkind == RELKIND_VIEW &&
-			query->resultRelation == 0)
-			continue;
-
-		*found = true;
-		target = target_create(binder, hint, entry, scope->queries);
-		if (target)
-			targets = lappend(targets, target);
+		found |= scope->query->commandType != CMD_INSERT;
+		search->visible = bms_add_members(search->visible, scope->tags);
+		foreach(item, scope->items)
+			search->own = bms_add_member(search->own, ((FromItem *) lfirst(item))->tag);
 	}
-	return targets;
+	return found;
+}
+
+static NameSearch
+search_for(Binder *binder, const Hint *hint)
+{
+	const Statement *statement = binder->statement;
+	const Outline *outline = binder->binding.outline;
+	NameSearch *search;
+
+	if (hint->from_setting)
+		return (NameSearch){NULL, outline->top->tags};
+	search = &binder->searches[hint->block - NO_BLOCK];
+	if (search->visible == NULL && !add_block(search, outline, hint->block))
+		add_block(search, outline, UNKNOWN_BLOCK);
+
+	/* All of a set operation lies beneath a hint that is ahead of it. */
+	if (statement_starts_with(statement, hint))
+		return (NameSearch){search->own, outline->top->tags};
+	return *search;
+}
+
+static List *
+find_items(Binder *binder, const Hint *hint)
+{
+	const Outline *outline = binder->binding.outline;
+	NameSearch search = search_for(binder, hint);
+	List *items;
+
+	if (hint->from_setting)
+		return items_named(outline, search.visible, has_any_name, hint->name);
+	items = items_named(outline, search.own, has_alias, hint->name);
+	if (items == NIL)
+		items = items_named(outline, search.visible, has_alias, hint->name);
+	if (items == NIL)
+		items = items_named(outline, bms_difference(search.visible, search.own), has_table_name,
+							hint->name);
+	return items;
 }
 
 /* Say why the name was not found, looking for the usual mistakes. */
 static void
-explain_unknown_name(Hint *hint, List *scopes)
+explain_unknown_name(Binder *binder, Hint *hint)
 {
-	ListCell *scope_cell;
+	NameSearch search = search_for(binder, hint);
 	ListCell *cell;
 
-	foreach(scope_cell, scopes)
+	foreach(cell, binder->binding.outline->items)
 	{
-		const Scope *scope = lfirst(scope_cell);
+		const FromItem *item = lfirst(cell);
 
-		foreach(cell, ((Query *) linitial(scope->queries))->rtable)
-		{
-			const RangeTblEntry *entry = lfirst(cell);
-
-			if (scope->block == hint->block && has_table_name(entry, hint->name))
-				hint_set_problem(hint, PROBLEM_BAD_NAME, "Use the alias.",
-								 "\"%s\" has the alias \"%s\" here", hint->name,
-								 entry->eref->aliasname);
-			else if (scope->block == hint->block && entry->rtekind == RTE_JOIN &&
-					 strcmp(entry->eref->aliasname, hint->name) == 0)
-				hint_set_problem(hint, PROBLEM_BAD_NAME, "Name one of the tables in it.",
-								 "\"%s\" is the alias of a join", hint->name);
-			else if (scope->block >= NO_BLOCK && entry->rtekind != RTE_JOIN &&
-					 strcmp(entry->eref->aliasname, hint->name) == 0)
-				hint_set_problem(hint, PROBLEM_BAD_NAME,
-								 "Put the hint right after the SELECT whose FROM clause names it.",
-								 "\"%s\" is in another query block", hint->name);
-		}
+		if (bms_is_member(item->tag, search.own) && has_table_name(item, hint->name))
+			hint_set_problem(hint, PROBLEM_BAD_NAME, "Use the alias.",
+							 "\"%s\" has the alias \"%s\" here", hint->name,
+							 item->entry->eref->aliasname);
+		else if (item->entry->rtekind == RTE_JOIN && has_alias(item, hint->name))
+			hint_set_problem(hint, PROBLEM_BAD_NAME, "Name one of the tables in it.",
+							 "\"%s\" is the alias of a join", hint->name);
+		else if (item->scope->block >= NO_BLOCK && has_alias(item, hint->name))
+			hint_set_problem(hint, PROBLEM_BAD_NAME,
+							 "Put the hint right after the SELECT whose FROM clause names it.",
+							 "\"%s\" is in another query block", hint->name);
 	}
 	hint_set_problem(hint, PROBLEM_BAD_NAME,
 					 "Name an item of this block's FROM clause, by its alias if it has one.",
 					 "there is no FROM item %s in this query block", describe_name(hint->name));
 }
 
-/* A block may give several queries, as in INSERT ... SELECT, or one that cannot be placed. */
-static List *
-bind_hint(Binder *binder, Hint *hint, List *scopes, List *targets)
+static bool
+has_name_to_bind(const Hint *hint)
 {
-	int block = UNKNOWN_BLOCK;
-	bool found = false;
-	ListCell *cell;
-
-	foreach(cell, scopes)
-	{
-		const Scope *scope = lfirst(cell);
-
-		if (scope->block == hint->block &&
-			((Query *) linitial(scope->queries))->commandType != CMD_INSERT)
-			block = hint->block;
-	}
-	foreach(cell, scopes)
-	{
-		const Scope *scope = lfirst(cell);
-
-		if (hint->from_setting || (scope->block == block && !(found && block == UNKNOWN_BLOCK)))
-			targets = bind_in_scope(binder, hint, scope, targets, &found);
-	}
-
-	/*
-	 * The inner side of a semi or anti join is written as a subquery, but may
-	 * be named from outside it.
-	 */
-	foreach(cell, found || hint->from_setting ? NIL : scopes)
-	{
-		const Scope *outer = ((Scope *) lfirst(cell))->tested_by;
-
-		while (outer && outer->block != block)
-			outer = outer->tested_by;
-		if (outer)
-			targets = bind_in_scope(binder, hint, lfirst(cell), targets, &found);
-	}
-	if (!found && !hint->from_setting)
-		explain_unknown_name(hint, scopes);
-	return targets;
+	return hint->name && hint->problem.kind == PROBLEM_NONE;
 }
 
-/* Return the Targets of the statement's hints, then of the setting's. */
-List *
-hints_bind(Binder *binder, Query *query, const Statement *statement, List *setting_hints)
+static void
+bind_items(Binder *binder, Hint *hint, List *items)
 {
-	ScopeSearch search = {.binder = binder, .statement = statement};
-	List *targets = NIL;
+	Binding *binding = &binder->binding;
 	ListCell *cell;
 
-	find_scopes((Node *) query, &search);
-	foreach(cell, list_concat_copy(statement->hints, setting_hints))
+	foreach(cell, items)
+	{
+		Target *target = target_create(hint, lfirst(cell), search_for(binder, hint).visible);
+
+		if (target && hint_wants_node(hint))
+			binding->targets = lappend(binding->targets, target);
+		else if (target)
+			binding->stock_tags = bms_add_members(binding->stock_tags, target->tags);
+	}
+	if (items == NIL)
+		explain_unknown_name(binder, hint);
+	else
+		hint->excused = !hint_wants_node(hint);
+}
+
+/* Take up a hint with a name.  The setting's are mostly for other statements, and are dropped. */
+static void
+bind_name(Binder *binder, Hint *hint)
+{
+	Binding *binding = &binder->binding;
+	bool is_general = hint->from_setting && hint->query_id == 0;
+	List *items;
+
+	if (is_general && !binding->outline->top->has_joins)
+		return;
+	items = find_items(binder, hint);
+	if (is_general && items == NIL)
+		return;
+	if (hint->from_setting)
+	{
+		hint = setting_hint_copy(hint);
+		binding->hints = lappend(binding->hints, hint);
+	}
+	bind_items(binder, hint, items);
+}
+
+/* Take up no_skewjoin() and query(ID).  Returns whether there are names to bind. */
+static bool
+bind_statement_hints(Binding *binding, List *hints)
+{
+	bool has_names = false;
+	ListCell *cell;
+
+	foreach(cell, hints)
 	{
 		Hint *hint = lfirst(cell);
 
-		CHECK_FOR_INTERRUPTS();
-		if (hint->problem.kind == PROBLEM_NONE)
-			targets = bind_hint(binder, hint, search.scopes, targets);
+		has_names |= has_name_to_bind(hint);
+		if (hint->name || hint->problem.kind != PROBLEM_NONE)
+			continue;
+		if (hint->from_setting)
+		{
+			hint = setting_hint_copy(hint);
+			binding->hints = lappend(binding->hints, hint);
+		}
+		binding->wants_stock |= hint->kind == HINT_NO_SKEWJOIN;
+		binding->wants_auto |= hint->kind == HINT_QUERY;
+		hint->excused = true;
 	}
-	return targets;
+	return has_names;
+}
+
+static void
+build_outline(Binder *binder, Query *query)
+{
+	binder->binding.outline = outline_build(query, binder->statement);
+	binder->searches = palloc0((list_length(binder->statement->blocks) + 1) * sizeof(NameSearch));
+}
+
+/* Give each hinted reference to a NOT MATERIALIZED CTE its own copy, and so its own tags. */
+static void
+separate_hinted_ctes(Binder *binder, Query *query, List *hints)
+{
+	List *items = NIL;
+	ListCell *cell;
+
+	foreach(cell, hints)
+		if (has_name_to_bind(lfirst(cell)))
+			items = list_concat(items, find_items(binder, lfirst(cell)));
+	if (inline_shared_ctes(items))
+		build_outline(binder, query);
+}
+
+/* Resolve the statement's hints and the setting's.  This tags the query, and may inline parts. */
+Binding
+hints_bind(Query *query, const Statement *statement, QueryIds ids, Inliner *inliner)
+{
+	Binder binder = {statement, {.hints = list_copy(statement->hints)}, NULL};
+	Binding *binding = &binder.binding;
+	List *hints = list_concat_copy(statement->hints, setting_hints_for(ids));
+	ListCell *cell;
+
+	if (!bind_statement_hints(binding, hints))
+		return *binding;
+	if (binding->wants_stock)
+	{
+		foreach(cell, binding->hints)
+			((Hint *) lfirst(cell))->excused = ((Hint *) lfirst(cell))->problem.kind ==
+											   PROBLEM_NONE;
+		return *binding;
+	}
+
+	do
+		build_outline(&binder, query);
+	while (inline_functions(inliner, binding->outline));
+
+	/* Inlining may have run a function that changed the setting. */
+	hints = list_concat_copy(statement->hints, setting_hints_for(ids));
+	if (binding->outline->has_ctes)
+		separate_hinted_ctes(&binder, query, hints);
+	foreach(cell, hints)
+		if (has_name_to_bind(lfirst(cell)))
+			bind_name(&binder, lfirst(cell));
+	return *binding;
 }

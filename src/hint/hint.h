@@ -17,7 +17,8 @@ typedef enum HintKind
 {
 	HINT_SKEWJOIN,
 	HINT_MAPJOIN,
-	HINT_NO_SKEWJOIN
+	HINT_NO_SKEWJOIN,
+	HINT_QUERY /* query(ID) with no hints in it */
 } HintKind;
 
 /* A hint meets many joins.  Of its problems, the one latest in this list is reported. */
@@ -27,6 +28,11 @@ typedef enum ProblemKind
 	PROBLEM_NO_JOIN,
 	PROBLEM_NO_EQUALITY,
 	PROBLEM_NOT_A_KEY,
+	PROBLEM_SUBQUERY,
+	PROBLEM_CONSTANT_KEY,
+	PROBLEM_UNDER_OR,
+	PROBLEM_UNHASHABLE_KEY,
+	PROBLEM_VOLATILE_KEY,
 	PROBLEM_NOT_CHOSEN,
 	PROBLEM_CANNOT_RUN,
 	PROBLEM_TAKEN,
@@ -42,29 +48,45 @@ typedef struct Problem
 	const char *remedy;
 } Problem;
 
-/* mapjoin(c, d) is two of these. */
+/* mapjoin(c, d) is two of these, and so is query(1, skewjoin(a), mapjoin(b)). */
 typedef struct Hint
 {
 	HintKind kind;
-	char *name;
-	List *columns; /* of C strings */
-	List *values;  /* for each hot key, a list of C strings; NULL is NULL */
-	int location;  /* byte offset in the text, of the hint or of its syntax error */
-	int block;	   /* in which it stands */
+	char *name;		/* NULL in no_skewjoin() and query() */
+	List *columns;	/* of C strings */
+	List *values;	/* for each hot key, a list of C strings; NULL is NULL */
+	int64 query_id; /* of the query() around it, or 0 */
+	int location;	/* byte offset in the text, of the hint or of its syntax error */
+	int block;		/* in which it stands */
 	bool from_setting;
-	bool satisfied;
+	bool satisfied; /* the plan has a node for it */
+	bool excused;	/* it has none, for a reason that calls for no warning */
 	Problem problem;
 } Hint;
 
 /* parse.c */
-extern List *hints_parse(List *hints, const char *text, int start, int end);
+extern List *hints_parse(List *hints, const char *text, int start, int end, bool from_setting);
 
 /* print.c */
 extern char *hint_print(const Hint *hint);
 
+/* Does the hint ask for a node, rather than say how the statement is planned? */
+static inline bool
+hint_wants_node(const Hint *hint)
+{
+	return hint->kind == HINT_SKEWJOIN || hint->kind == HINT_MAPJOIN;
+}
+
+static inline bool
+hint_is_unused(const Hint *hint)
+{
+	return !hint->satisfied && !hint->excused;
+}
+
 /* feedback.c */
 extern void hint_set_problem(Hint *hint, ProblemKind kind, const char *remedy, const char *cause,
 							 ...) pg_attribute_printf(4, 5);
-extern void hints_report(List *hints, const char *text);
+extern void hints_report(List *hints, const char *text, int start, int end);
+extern const char *hint_public_cause(const Hint *hint);
 
 #endif /* SKEWJOIN_HINT_H */

@@ -76,13 +76,17 @@ skip_sql_comment(const char *text, int position, int end)
 	if (position + 1 < end && text[position] == '-' && text[position + 1] == '-')
 	{
 		while (position < end && text[position] != '\n' && text[position] != '\r')
+		{
+			CHECK_FOR_INTERRUPTS();
 			position++;
+		}
 		return position;
 	}
 	while (position + 1 < end)
 	{
 		int step = text[position] == '/' && text[position + 1] == '*' ? 1 : 0;
 
+		CHECK_FOR_INTERRUPTS();
 		if (depth > 0 && text[position] == '*' && text[position + 1] == '/')
 			step = -1;
 		depth += step;

@@ -7,7 +7,7 @@
 #include "lib/stringinfo.h"
 #include "utils/builtins.h"
 
-#include "hint/hint.h"
+#include "hint/spelling.h"
 
 /*
  * Text that would open or close a comment gets the E form, with a backslash
@@ -66,23 +66,37 @@ append_list(StringInfo out, List *items, void (*append_item)(StringInfo, const c
 	appendStringInfoChar(out, ')');
 }
 
+static void
+append_hint(StringInfo out, const Hint *hint)
+{
+	ListCell *cell;
+
+	appendStringInfo(out, "%s(", hint_keyword(hint->kind));
+	if (hint->name)
+		append_name(out, hint->name);
+	if (hint->columns)
+		append_list(out, hint->columns, append_name);
+	foreach(cell, hint->values)
+	{
+		appendStringInfoString(out, foreach_current_index(cell) > 0 ? ", " : "(");
+		append_list(out, lfirst(cell), append_value);
+	}
+	appendStringInfoString(out, hint->values ? "))" : ")");
+}
+
 /* The hint as a complete comment. */
 char *
 hint_print(const Hint *hint)
 {
 	StringInfoData out;
-	ListCell *cell;
 
 	initStringInfo(&out);
-	appendStringInfo(&out, "/*+ %s(", hint->kind == HINT_SKEWJOIN ? "skewjoin" : "mapjoin");
-	append_name(&out, hint->name);
-	if (hint->columns)
-		append_list(&out, hint->columns, append_name);
-	foreach(cell, hint->values)
-	{
-		appendStringInfoString(&out, foreach_current_index(cell) > 0 ? ", " : "(");
-		append_list(&out, lfirst(cell), append_value);
-	}
-	appendStringInfoString(&out, hint->values ? ")) */" : ") */");
+	appendStringInfoString(&out, "/*+ ");
+	if (hint->query_id != 0)
+		appendStringInfo(&out, "query(" INT64_FORMAT "%s", hint->query_id,
+						 hint->kind == HINT_QUERY ? "" : ", ");
+	if (hint->kind != HINT_QUERY)
+		append_hint(&out, hint);
+	appendStringInfoString(&out, hint->query_id != 0 ? ") */" : " */");
 	return out.data;
 }

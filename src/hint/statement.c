@@ -9,10 +9,9 @@
 #include "postgres.h"
 
 #include "common/keywords.h"
+#include "miscadmin.h"
 #include "parser/scanner.h"
-#include "parser/scansup.h"
 
-#include "compat.h"
 #include "hint/lexer.h"
 #include "hint/statement.h"
 
@@ -89,11 +88,17 @@ push_level(Scanner *scanner, bool is_cte)
 }
 
 static void
-start_statement(Scanner *scanner)
+start_statement(Scanner *scanner, int start)
 {
-	scanner->statement = (Statement){.outermost = NO_BLOCK};
+	scanner->statement = (Statement){.outermost = NO_BLOCK, .start = start, .end = scanner->end};
 	scanner->levels = scanner->open = NIL;
 	push_level(scanner, false);
+}
+
+static int
+innermost_number(const Scanner *scanner)
+{
+	return scanner->open ? llast_int(scanner->open) : NO_BLOCK;
 }
 
 static QueryBlock *
@@ -152,7 +157,7 @@ start_block(Scanner *scanner, int location)
 			break;
 	}
 
-	*block = (QueryBlock){location, scanner->end, depth(scanner)};
+	*block = (QueryBlock){location, scanner->end, depth(scanner), innermost_number(scanner)};
 	statement->blocks = lappend(statement->blocks, block);
 	scanner->open = lappend_int(scanner->open, number);
 }
@@ -173,15 +178,15 @@ scan_gap(Scanner *scanner, int position, int end)
 		int after = skip_sql_comment(scanner->text, position, end);
 
 		if (after - position >= 5 && strncmp(scanner->text + position, "/*+", 3) == 0)
-			statement->hints = hints_parse(statement->hints, scanner->text, position + 3,
-										   after - 2);
+			statement->hints = hints_parse(statement->hints, scanner->text, position + 3, after - 2,
+										   false);
 		position = Max(after, position + 1);
 	}
 
 	scanner->pending = NIL;
 	for_each_from(cell, statement->hints, first)
 	{
-		((Hint *) lfirst(cell))->block = scanner->open ? llast_int(scanner->open) : NO_BLOCK;
+		((Hint *) lfirst(cell))->block = innermost_number(scanner);
 		scanner->pending = lappend(scanner->pending, lfirst(cell));
 	}
 }
@@ -246,6 +251,7 @@ scan_tokens(Scanner *scanner)
 		YYLTYPE offset;
 		int location;
 
+		CHECK_FOR_INTERRUPTS();
 		token = core_yylex(&value, &offset, lexer);
 		location = token ? scanner->start + offset : scanner->end;
 		scan_gap(scanner, gap, location);
@@ -255,7 +261,7 @@ scan_tokens(Scanner *scanner)
 		if (token != ';' || depth(scanner) > 0)
 			take_token(scanner, token, previous, location);
 		else if (location < scanner->inside)
-			start_statement(scanner);
+			start_statement(scanner, location + 1);
 		else if (scanner->inside >= 0 && !scanner->bounded)
 			break;
 	} while (token != 0);
@@ -289,42 +295,8 @@ scan_as_far_as_possible(Scanner *scanner)
 	PG_END_TRY();
 }
 
-/* Where to start scanning so as to see the comments ahead of the statement at "location". */
-static int
-scan_start(const char *text, int location)
-{
-	int position = location;
-
-	if (!STATEMENT_OMITS_LEADING_COMMENTS)
-		return location;
-	while (position > 0 && scanner_isspace(text[position - 1]))
-		position--;
-	if (position == 0 || text[position - 1] != ';')
-		return 0;
-
-	/* Right after the previous statement, unless that semicolon is in a comment. */
-	while (--position > 0 && text[position] != '\n' && text[position] != '\r')
-		if (text[position] == '-' && text[position - 1] == '-')
-			return 0;
-	return location;
-}
-
-/* A quick test, which nearly all statements fail.  A length of zero means the rest of the text. */
-bool
-text_may_have_hints(const char *text, int location, int length)
-{
-	int start;
-
-	if (text == NULL || location < 0 || strnlen(text, location + length) < (Size) location + length)
-		return false;
-	start = scan_start(text, location);
-	if (length == 0)
-		return strstr(text + start, "/*+") != NULL;
-	return memmem(text + start, location + length - start, "/*+", 3) != NULL;
-}
-
-Statement
-statement_scan(const char *text, StatementPlace place)
+static pg_noinline Statement
+scan_statement(const char *text, int start, StatementPlace place)
 {
 	bool bounded = place.location > 0 || place.length > 0;
 	Scanner *scanner = palloc(sizeof(Scanner));
@@ -332,12 +304,13 @@ statement_scan(const char *text, StatementPlace place)
 
 	*scanner = (Scanner){
 		.text = text,
-		.start = scan_start(text, place.location),
-		.end = place.length > 0 ? place.location + place.length : (int) strlen(text),
+		.start = start,
+		.end = place.length > 0 ? place.location + place.length :
+								  start + (int) strlen(text + start),
 		.inside = bounded ? place.location : place.inside,
 		.bounded = bounded,
 	};
-	start_statement(scanner);
+	start_statement(scanner, start);
 	scan_as_far_as_possible(scanner);
 
 	/* CREATE TABLE ... WITH (...) AS (SELECT ...) looks like a CTE. */
@@ -354,24 +327,46 @@ statement_scan(const char *text, StatementPlace place)
 	return scanner->statement;
 }
 
+Statement
+statement_scan(const char *text, StatementPlace place)
+{
+	int start = place_scan_start(text, place);
+
+	return start < 0 ? NO_STATEMENT : scan_statement(text, start, place);
+}
+
+static const QueryBlock *
+numbered_block(const Statement *statement, int number)
+{
+	return list_nth(statement->blocks, number);
+}
+
 /* The innermost block around a location.  Outside them all is as good as the outermost. */
 int
 statement_block_at(const Statement *statement, int location)
 {
-	for (int number = list_length(statement->blocks) - 1; number >= 0; number--)
-	{
-		const QueryBlock *block = list_nth(statement->blocks, number);
+	int number = NO_BLOCK;
+	int after = list_length(statement->blocks);
 
-		if (block->start <= location && location < block->end)
-			return number;
+	/* It is the last one to start before the location, or one around that. */
+	while (after - number > 1)
+	{
+		int middle = number + (after - number) / 2;
+
+		if (numbered_block(statement, middle)->start <= location)
+			number = middle;
+		else
+			after = middle;
 	}
-	return statement->outermost;
+	while (number != NO_BLOCK && numbered_block(statement, number)->end <= location)
+		number = numbered_block(statement, number)->enclosing;
+	return number == NO_BLOCK ? statement->outermost : number;
 }
 
-/* Does any statement of the text have one of our hints? */
+/* Does the hint stand ahead of all the statement's blocks? */
 bool
-text_has_hints(const char *text)
+statement_starts_with(const Statement *statement, const Hint *hint)
 {
-	return text_may_have_hints(text, 0, 0) &&
-		   statement_scan(text, (StatementPlace){0, 0, -1}).hints != NIL;
+	return hint->block == statement->outermost &&
+		   (statement->blocks == NIL || hint->location < numbered_block(statement, 0)->start);
 }

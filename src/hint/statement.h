@@ -6,6 +6,7 @@
 #define SKEWJOIN_STATEMENT_H
 
 #include "hint/hint.h"
+#include "hint/place.h"
 
 #define NO_BLOCK (-1)
 
@@ -14,27 +15,24 @@ typedef struct QueryBlock
 {
 	int start;
 	int end;
-	int depth; /* of parentheses */
+	int depth;	   /* of parentheses */
+	int enclosing; /* the number of the block that it stands in, or NO_BLOCK */
 } QueryBlock;
 
+/* All empty if the text has no hint comment. */
 typedef struct Statement
 {
 	List *hints;
-	List *blocks; /* in order of their starts */
-	int outermost;
+	List *blocks;  /* in order of their starts */
+	int outermost; /* the number of its main block, or NO_BLOCK */
+	int start;	   /* in the text, with the comments ahead of it */
+	int end;
 } Statement;
 
-/* Which statement of a string is meant.  The server gives the bounds, or else some place inside. */
-typedef struct StatementPlace
-{
-	int location;
-	int length;
-	int inside; /* or -1 */
-} StatementPlace;
+#define NO_STATEMENT ((Statement){.outermost = NO_BLOCK})
 
-extern bool text_may_have_hints(const char *text, int location, int length);
 extern Statement statement_scan(const char *text, StatementPlace place);
 extern int statement_block_at(const Statement *statement, int location);
-extern bool text_has_hints(const char *text);
+extern bool statement_starts_with(const Statement *statement, const Hint *hint);
 
 #endif /* SKEWJOIN_STATEMENT_H */

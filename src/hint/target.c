@@ -5,176 +5,114 @@
  * A view, subquery or CTE may be pulled up into its parent, whose joins then
  * refer to the tables inside it.  We cannot know whether it will be, so its
  * columns are traced down through every level, and any of those may match.
+ * There may be exponentially many ways down to one column; it is visited once.
  */
 #include "postgres.h"
 
 #include "access/table.h"
 #include "miscadmin.h"
-#include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "parser/parsetree.h"
 #include "rewrite/rewriteHandler.h"
-#include "rewrite/rewriteManip.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 
-#include "hint/bind.h"
+#include "compat.h"
 #include "hint/lexer.h"
+#include "hint/target.h"
 
-typedef struct Tagger
+/* The tracing of one hinted column. */
+typedef struct Trace
 {
-	Binder *binder;
-	Target *target;
-	List *queries; /* innermost first */
-	int nleaves;
-} Tagger;
+	List *origins;
+	List *items; /* whose "traced" is in use */
+} Trace;
 
-/*
- * The CTE that the entry refers to, if the planner may inline it.  *queries is
- * cut down to its owner.
- */
-static CommonTableExpr *
-inlinable_cte(const RangeTblEntry *entry, List **queries)
+static void trace_column(Trace *trace, FromItem *item, AttrNumber attno);
+
+List *
+origins_add(List *origins, Origin origin)
 {
+	return lappend(origins, memcpy(palloc(sizeof(Origin)), &origin, sizeof(Origin)));
+}
+
+/* Is one of the origins the given member of target->columns, or with NIL, any of its columns? */
+bool
+target_is_read(const Target *target, const List *column, const List *origins)
+{
+	ListCell *origin_cell;
 	ListCell *cell;
 
-	if (entry->rtekind != RTE_CTE)
-		return NULL;
-	*queries = list_copy_tail(*queries, (int) entry->ctelevelsup);
-	foreach(cell, ((Query *) linitial(*queries))->cteList)
+	foreach(origin_cell, origins)
 	{
-		CommonTableExpr *cte = lfirst(cell);
+		const Origin *origin = lfirst(origin_cell);
 
-		if (strcmp(cte->ctename, entry->ctename) == 0 && !cte->cterecursive &&
-			((Query *) cte->ctequery)->commandType == CMD_SELECT &&
-			(cte->ctematerialized == CTEMaterializeNever ||
-			 (cte->ctematerialized == CTEMaterializeDefault && cte->cterefcount == 1)))
-			return cte;
+		if (!bms_is_member(origin->tag, target->tags))
+			continue;
+		if (column == NIL)
+			return true;
+		foreach(cell, column)
+			if (((Origin *) lfirst(cell))->tag == origin->tag &&
+				((Origin *) lfirst(cell))->attno == origin->attno)
+				return true;
 	}
-	return NULL;
-}
-
-/* The query that may be pulled up in the entry's place, then those around that; or NIL. */
-static List *
-queries_behind(const RangeTblEntry *entry, List *queries)
-{
-	CommonTableExpr *cte = inlinable_cte(entry, &queries);
-
-	if (entry->rtekind == RTE_SUBQUERY)
-		return lcons(entry->subquery, list_copy(queries));
-	return cte ? lcons(cte->ctequery, queries) : NIL;
-}
-
-/* Stops at what would keep the planner from copying a CTE to each reference. */
-static bool
-must_run_once(Node *node, void *context)
-{
-	if (node == NULL)
-		return false;
-	if (IsA(node, RangeTblEntry))
-		return ((RangeTblEntry *) node)->self_reference;
-	if (IsA(node, Query))
-		return ((Query *) node)->rowMarks ||
-			   query_tree_walker((Query *) node, must_run_once, NULL, QTW_EXAMINE_RTES_BEFORE);
-	return expression_tree_walker(node, must_run_once, NULL);
-}
-
-/* The references to a NOT MATERIALIZED CTE would share its tags, so make this one's copy now. */
-static void
-copy_shared_cte(RangeTblEntry *entry, List *queries)
-{
-	int levels = (int) entry->ctelevelsup;
-	CommonTableExpr *cte = inlinable_cte(entry, &queries);
-
-	if (cte == NULL || cte->cterefcount == 1 || contain_volatile_functions(cte->ctequery) ||
-		must_run_once(cte->ctequery, NULL))
-		return;
-	entry->rtekind = RTE_SUBQUERY;
-	entry->subquery = copyObject(castNode(Query, cte->ctequery));
-	IncrementVarSublevelsUp((Node *) entry->subquery, levels, 1);
-	entry->ctename = NULL;
-	entry->ctelevelsup = 0;
-	entry->coltypes = entry->coltypmods = entry->colcollations = NIL;
-	cte->cterefcount--;
-}
-
-static bool tag_entries(Node *node, void *context);
-
-static void
-tag_query(Tagger *tagger, List *queries)
-{
-	List *outer = tagger->queries;
-
-	tagger->queries = queries;
-	query_tree_walker((Query *) linitial(queries), tag_entries, tagger,
-					  QTW_EXAMINE_RTES_BEFORE | QTW_IGNORE_RC_SUBQUERIES | QTW_IGNORE_JOINALIASES);
-	tagger->queries = outer;
-}
-
-static bool
-tag_entries(Node *node, void *context)
-{
-	Tagger *tagger = context;
-	RangeTblEntry *entry = (RangeTblEntry *) node;
-	List *behind;
-
-	check_stack_depth();
-	if (node == NULL || (IsA(node, RangeTblEntry) && entry->rtekind == RTE_JOIN))
-		return false;
-	if (IsA(node, Query))
-	{
-		tag_query(tagger, lcons(node, list_copy(tagger->queries)));
-		return false;
-	}
-	if (!IsA(node, RangeTblEntry))
-		return expression_tree_walker(node, tag_entries, tagger);
-
-	if (entry_tag(entry) == 0)
-		entry->joinmergedcols = ++tagger->binder->ntags;
-	tagger->target->tags = bms_add_member(tagger->target->tags, entry_tag(entry));
-
-	behind = queries_behind(entry, tagger->queries);
-	if (behind)
-		tag_query(tagger, behind);
-	else
-		tagger->nleaves++;
 	return false;
 }
 
-static List *trace_column(List *origins, RangeTblEntry *entry, AttrNumber attno, List *queries);
-
-static List *
-trace_expression(List *origins, Node *expression, List *queries)
+static void
+trace_expression(Trace *trace, const Scope *scope, Node *expression)
 {
-	Query *query = linitial(queries);
 	ListCell *cell;
 
 	foreach(cell, pull_vars_of_level(expression, 0))
-		origins = trace_column(origins, rt_fetch(lfirst_node(Var, cell)->varno, query->rtable),
-							   lfirst_node(Var, cell)->varattno, queries);
-	return origins;
+	{
+		const Var *var = lfirst_node(Var, cell);
+
+		if (var->varattno > 0)
+			trace_column(trace, scope_item(scope, var->varno), var->varattno);
+	}
 }
 
-static List *
-trace_column(List *origins, RangeTblEntry *entry, AttrNumber attno, List *queries)
+static void
+trace_column(Trace *trace, FromItem *item, AttrNumber attno)
 {
-	List *behind = queries_behind(entry, queries);
-	TargetEntry *column = behind && attno > 0 ?
-							  get_tle_by_resno(((Query *) linitial(behind))->targetList, attno) :
-							  NULL;
-	Origin *origin;
+	List *expressions = item->entry->rtekind == RTE_JOIN ? item->entry->joinaliasvars :
+														   grouping_expressions(item->entry);
+	TargetEntry *column;
 
 	check_stack_depth();
 	CHECK_FOR_INTERRUPTS();
-	if (entry->rtekind == RTE_JOIN)
-		return attno > 0 ?
-				   trace_expression(origins, list_nth(entry->joinaliasvars, attno - 1), queries) :
-				   origins;
+	if (bms_is_member(attno, item->traced))
+		return;
+	if (item->traced == NULL)
+		trace->items = lappend(trace->items, item);
+	item->traced = bms_add_member(item->traced, attno);
 
-	origin = palloc(sizeof(Origin));
-	*origin = (Origin){entry_tag(entry), attno};
-	origins = lappend(origins, origin);
-	return column ? trace_expression(origins, (Node *) column->expr, behind) : origins;
+	if (expressions)
+	{
+		trace_expression(trace, item->scope, list_nth(expressions, attno - 1));
+		return;
+	}
+	trace->origins = origins_add(trace->origins, (Origin){item->tag, attno});
+	if (item->behind && item->behind->query->commandType == CMD_SELECT &&
+		(column = get_tle_by_resno(item->behind->query->targetList, attno)) != NULL)
+		trace_expression(trace, item->behind, (Node *) column->expr);
+}
+
+static List *
+origins_of_column(FromItem *item, AttrNumber attno)
+{
+	Trace trace = {NIL, NIL};
+	ListCell *cell;
+
+	trace_column(&trace, item, attno);
+	foreach(cell, trace.items)
+	{
+		bms_free(((FromItem *) lfirst(cell))->traced);
+		((FromItem *) lfirst(cell))->traced = NULL;
+	}
+	list_free(trace.items);
+	return trace.origins;
 }
 
 static AttrNumber
@@ -208,28 +146,30 @@ column_behind_view(Oid relid, AttrNumber attno)
 	return attno;
 }
 
-/* "queries" is the entry's query and those around it.  Returns NULL if a column does not exist. */
+/* Returns NULL, having told the hint, if one of its columns does not exist. */
 Target *
-target_create(Binder *binder, Hint *hint, RangeTblEntry *entry, List *queries)
+target_create(Hint *hint, FromItem *item, const Bitmapset *block_tags)
 {
-	Target *target = palloc0(sizeof(Target));
-	Tagger tagger = {binder, target, queries, 0};
-	Query *query = linitial(queries);
-	RangeTblEntry *actual = entry;
+	const RangeTblEntry *named = item->entry;
+	Target *target = palloc(sizeof(Target));
 	ListCell *cell;
 
 	/* A view that is being updated has been replaced by its table. */
-	if (entry->rtekind == RTE_RELATION && entry->relkind == RELKIND_VIEW)
-		actual = rt_fetch(query->resultRelation, query->rtable);
-	copy_shared_cte(entry, queries);
+	if (named->rtekind == RTE_RELATION && named->relkind == RELKIND_VIEW)
+		item = scope_item(item->scope, item->scope->query->resultRelation);
 
-	target->hint = hint;
-	tag_entries((Node *) actual, &tagger);
-	target->has_joins = tagger.nleaves > 1;
+	*target = (Target){
+		.hint = hint,
+		.item = item,
+		.tags = bms_add_member(item->behind ? bms_copy(item->behind->tags) : NULL, item->tag),
+		/* If it is joined to nothing, the hint can only mean the joins inside it. */
+		.has_joins = item->behind && item->behind->has_joins && item->scope->is_joined,
+		.block_tags = block_tags,
+	};
 
 	foreach(cell, hint->columns)
 	{
-		AttrNumber attno = column_number(entry, lfirst(cell));
+		AttrNumber attno = column_number(named, lfirst(cell));
 
 		if (attno == InvalidAttrNumber)
 		{
@@ -239,9 +179,10 @@ target_create(Binder *binder, Hint *hint, RangeTblEntry *entry, List *queries)
 							 hint->name);
 			return NULL;
 		}
-		if (actual != entry && actual->relkind != RELKIND_VIEW)
-			attno = column_behind_view(entry->relid, attno);
-		target->columns = lappend(target->columns, trace_column(NIL, actual, attno, queries));
+		if (item->entry != named && item->entry->rtekind == RTE_RELATION &&
+			item->entry->relkind != RELKIND_VIEW)
+			attno = column_behind_view(named->relid, attno);
+		target->columns = lappend(target->columns, origins_of_column(item, attno));
 	}
 	return target;
 }

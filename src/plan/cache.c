@@ -102,46 +102,37 @@ origin_of_var(const CachePass *pass, const Var *var, Plan *plan)
 	return (Origin){0};
 }
 
-/* Do the call's arguments read one of the origins, or with NIL, any column of the target? */
-static bool
-call_reads(const CachePass *pass, const Call *call, const Target *target, List *origins)
+/* The columns that the call's arguments read. */
+static List *
+origins_of_call(const CachePass *pass, const Call *call)
 {
-	ListCell *var_cell;
+	List *origins = NIL;
 	ListCell *cell;
 
-	foreach(var_cell, pull_var_clause((Node *) call->arguments,
-									  PVC_RECURSE_AGGREGATES | PVC_RECURSE_WINDOWFUNCS))
-	{
-		Origin read = origin_of_var(pass, lfirst(var_cell), call->caller);
-
-		if (origins == NIL && bms_is_member(read.tag, target->tags))
-			return true;
-		foreach(cell, origins)
-			if (((Origin *) lfirst(cell))->tag == read.tag &&
-				((Origin *) lfirst(cell))->attno == read.attno)
-				return true;
-	}
-	return false;
+	foreach(cell, pull_var_clause((Node *) call->arguments,
+								  PVC_RECURSE_AGGREGATES | PVC_RECURSE_WINDOWFUNCS))
+		origins = origins_add(origins, origin_of_var(pass, lfirst(cell), call->caller));
+	return origins;
 }
 
 /* Does the hint name a table of the subquery, or columns that it is correlated on? */
 static bool
-target_means_call(const CachePass *pass, const Target *target, const Call *call,
-				  const Subtree *subquery)
+target_means_call(const Target *target, List *arguments, const Subtree *subquery)
 {
 	ListCell *cell;
 
 	if (bms_overlap(target->tags, subquery->tags))
 		return true;
 	foreach(cell, target->columns)
-		if (!call_reads(pass, call, target, lfirst(cell)))
+		if (!target_is_read(target, lfirst(cell), arguments))
 			return false;
-	return call_reads(pass, call, target, NIL);
+	return target_is_read(target, NIL, arguments);
 }
 
 static List *
 hints_for_call(const CachePass *pass, const Call *call, const Subtree *subquery)
 {
+	List *arguments = origins_of_call(pass, call);
 	List *hints = NIL;
 	ListCell *cell;
 
@@ -149,7 +140,7 @@ hints_for_call(const CachePass *pass, const Call *call, const Subtree *subquery)
 	{
 		const Target *target = lfirst(cell);
 
-		if (target->hint->kind == HINT_SKEWJOIN && target_means_call(pass, target, call, subquery))
+		if (target->hint->kind == HINT_SKEWJOIN && target_means_call(target, arguments, subquery))
 			hints = lappend(hints, target->hint);
 	}
 	return hints;
@@ -233,7 +224,8 @@ is_left_to_stock(const CachePass *pass, const Call *call, const Subtree *subquer
 {
 	Target excluded = {.tags = pass->planning->stock_tags};
 
-	return excluded.tags != NULL && target_means_call(pass, &excluded, call, subquery);
+	return excluded.tags != NULL &&
+		   target_means_call(&excluded, origins_of_call(pass, call), subquery);
 }
 
 /* Return the plan to call in the subquery's place, and tell the hints that mean it. */

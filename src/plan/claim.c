@@ -1,300 +1,231 @@
 /*
  * claim.c
- *	  Deciding which hint, if any, applies to a split.
+ *	  Deciding which hint, if any, applies to a join.
  *
- * Every hint that touches the split and does not apply is told why, in case it
- * applies nowhere.
+ * Each hint that fits the join makes a bid.  Of the statement's own hints, only
+ * those of the block that wrote the join stay in.  Then mapjoin wins, or else
+ * the first skewjoin whose values are valid.  A hint that does not fit, or that
+ * loses, is told why, in case it applies nowhere.
  */
 #include "postgres.h"
 
-#include "optimizer/optimizer.h"
+#include "miscadmin.h"
 #include "parser/parsetree.h"
 
-#include "plan/planning.h"
+#include "plan/fit.h"
 
-/* A hinted column that is no key, or one that the planner has replaced by a constant. */
-#define NOT_A_KEY (-2)
-#define PINNED (-1)
-
-static int
-tag_of_rel(const PlannerInfo *root, int relid)
+typedef struct Bid
 {
-	return entry_tag(planner_rt_fetch(relid, root));
-}
+	const Target *target;
+	JoinInput input; /* the skewed one, or the one to hold */
+	List *keys;		 /* the key of each hinted column */
+} Bid;
 
-/* Count the base relations in a set, and those of them that have one of the tags. */
-static int
-count_tagged(const PlannerInfo *root, Relids relids, const Bitmapset *tags, int *total)
+/* A join, and the hints that want it. */
+typedef struct Auction
 {
+	const Split *split;
+	List *equalities;
+	Bitmapset *tags[NUM_INPUTS];
+	Bitmapset *mapjoin_tags; /* of all that mapjoin hints name */
+	List *bids;
+} Auction;
+
+/* The tags of a relation's tables.  One that the planner has added counts as 0. */
+static Bitmapset *
+tags_of_relids(const PlannerInfo *root, Relids relids)
+{
+	Bitmapset *tags = NULL;
 	int relid = -1;
-	int tagged = 0;
 
-	*total = 0;
 	while ((relid = bms_next_member(relids, relid)) >= 0)
-	{
-		*total += planner_rt_fetch(relid, root)->rtekind != RTE_JOIN;
-		tagged += bms_is_member(tag_of_rel(root, relid), tags);
-	}
-	return tagged;
-}
-
-static bool
-any_tagged(const PlannerInfo *root, Relids relids, const Bitmapset *tags)
-{
-	int total;
-
-	return count_tagged(root, relids, tags, &total) > 0;
-}
-
-static bool
-all_tagged(const PlannerInfo *root, Relids relids, const Bitmapset *tags)
-{
-	int total;
-	int tagged = count_tagged(root, relids, tags, &total);
-
-	return tagged == total;
+		if (planner_rt_fetch(relid, root)->rtekind != RTE_JOIN)
+			tags = bms_add_member(tags, entry_tag(planner_rt_fetch(relid, root)));
+	return tags;
 }
 
 bool
 rel_has_target(const Planning *planning, const PlannerInfo *root, const RelOptInfo *rel)
 {
+	Bitmapset *tags = planning->targets ? tags_of_relids(root, parent_relids(rel)) : NULL;
+	bool found = false;
 	ListCell *cell;
 
 	foreach(cell, planning->targets)
-		if (any_tagged(root, parent_relids(rel), ((Target *) lfirst(cell))->tags))
-			return true;
-	return false;
-}
-
-/* A partition's column stands for its parent's. */
-static Origin
-origin_of(const PlannerInfo *root, const Var *var)
-{
-	int relid = var->varno;
-	AttrNumber attno = var->varattno;
-	AppendRelInfo *parent;
-
-	while (root->append_rel_array && (parent = root->append_rel_array[relid]) != NULL)
-	{
-		if (attno > 0 && attno <= parent->num_child_cols)
-			attno = parent->parent_colnos[attno - 1];
-		relid = (int) parent->parent_relid;
-	}
-	return (Origin){tag_of_rel(root, relid), attno};
-}
-
-/* Does the expression read one of the origins, or with NIL, any column of the target? */
-static bool
-reads_column(const PlannerInfo *root, Expr *expression, const Target *target, List *origins)
-{
-	ListCell *var_cell;
-	ListCell *cell;
-
-	foreach(var_cell,
-			pull_var_clause((Node *) expression, PVC_RECURSE_PLACEHOLDERS | PVC_RECURSE_AGGREGATES |
-													 PVC_RECURSE_WINDOWFUNCS))
-	{
-		Origin read = origin_of(root, lfirst(var_cell));
-
-		if (origins == NIL && bms_is_member(read.tag, target->tags))
-			return true;
-		foreach(cell, origins)
-			if (((Origin *) lfirst(cell))->tag == read.tag &&
-				((Origin *) lfirst(cell))->attno == read.attno)
-				return true;
-	}
-	return false;
-}
-
-/* Of columns that are known to be equal, the planner compares only one. */
-static bool
-class_has_column(const Split *split, const EquivalenceClass *class, JoinInput input,
-				 const Target *target, List *origins)
-{
-	ListCell *cell;
-
-	while (class && class->ec_merged)
-		class = class->ec_merged;
-	foreach(cell, class ? class->ec_members : NIL)
-	{
-		EquivalenceMember *member = lfirst(cell);
-
-		if (!member->em_is_child &&
-			bms_is_subset(member->em_relids, parent_relids(split->inputs[input])) &&
-			reads_column(split->root, member->em_expr, target, origins))
-			return true;
-	}
-	return false;
-}
-
-static Expr *
-constant_of(const EquivalenceClass *class)
-{
-	ListCell *cell;
-
-	foreach(cell, class->ec_members)
-		if (((EquivalenceMember *) lfirst(cell))->em_is_const)
-			return ((EquivalenceMember *) lfirst(cell))->em_expr;
-	return NULL;
-}
-
-/*
- * Is a column of the input pinned to the constant?  Across an outer join, that
- * is in a class of its own.
- */
-static bool
-input_has_constant(const Split *split, JoinInput input, const Expr *constant)
-{
-	ListCell *cell;
-
-	foreach(cell, split->root->eq_classes)
-	{
-		const EquivalenceClass *class = lfirst(cell);
-
-		if (bms_overlap(class->ec_relids, parent_relids(split->inputs[input])) &&
-			equal(constant_of(class), constant))
-			return true;
-	}
-	return false;
-}
-
-/* The number of the key that is on the input's hinted column, or PINNED or NOT_A_KEY. */
-static int
-key_of_column(const Split *split, JoinInput input, const Target *target, List *origins)
-{
-	int found = NOT_A_KEY;
-	ListCell *cell;
-
-	foreach(cell, split->keys)
-	{
-		JoinKey *key = lfirst(cell);
-		bool is_left = key->left == input;
-
-		/* A join inside the hinted view is not one with it. */
-		if (target->has_joins &&
-			all_tagged(split->root, is_left ? key->clause->right_relids : key->clause->left_relids,
-					   target->tags))
-			continue;
-		if (reads_column(split->root, key->value[input], target, origins))
-			return foreach_current_index(cell);
-		if (found == NOT_A_KEY &&
-			class_has_column(split, is_left ? key->clause->left_ec : key->clause->right_ec, input,
-							 target, origins))
-			found = foreach_current_index(cell);
-	}
-
-	foreach(cell, found == NOT_A_KEY && split->keys ? split->root->eq_classes : NIL)
-	{
-		EquivalenceClass *class = lfirst(cell);
-
-		if (class->ec_has_const && input_has_constant(split, !input, constant_of(class)) &&
-			!(target->has_joins && all_tagged(split->root, class->ec_relids, target->tags)) &&
-			class_has_column(split, class, input, target, origins))
-			return PINNED;
-	}
+		found |= bms_overlap(((Target *) lfirst(cell))->tags, tags);
+	bms_free(tags);
 	return found;
 }
 
-/* If the skewjoin hint fits the input, return true and the key of each of its columns. */
+/* An input is held whole if mapjoin hints name all of it. */
 static bool
-skewjoin_fits(const Split *split, JoinInput input, const Target *target, List **keys)
+mapjoin_fits(const Auction *auction, JoinInput input, const Target *target)
 {
 	Hint *hint = target->hint;
-	ListCell *cell;
 
-	*keys = NIL;
-	if (!any_tagged(split->root, parent_relids(split->inputs[input]), target->tags))
-		return false;
-	if (key_of_column(split, input, target, NIL) == NOT_A_KEY &&
-		(target->columns == NIL || split->keys == NIL))
+	if (!bms_is_subset(auction->tags[input], auction->mapjoin_tags) ||
+		(target->has_joins && bms_is_subset(auction->tags[INPUT_OUTER], target->tags) &&
+		 bms_is_subset(auction->tags[INPUT_INNER], target->tags)))
 	{
 		hint_set_problem(
-			hint, PROBLEM_NO_EQUALITY,
-			"The join needs a condition a.x = b.y that is not under OR, on a type that can be hashed, "
-			"and that WHERE does not reduce to a constant.",
-			"no join has a hashable equality on a column of \"%s\"", hint->name);
+			hint, PROBLEM_NOT_CHOSEN,
+			"Write the joins in the order that you want, and set join_collapse_limit to 1.",
+			"no join of the chosen plan has \"%s\" alone on one side", hint->name);
 		return false;
 	}
 
-	foreach(cell, target->columns)
-	{
-		int key = key_of_column(split, input, target, lfirst(cell));
-
-		if (key == NOT_A_KEY)
-		{
-			hint_set_problem(hint, PROBLEM_NOT_A_KEY,
-							 "Name only columns that one join compares with =, or none.",
-							 "column \"%s\" of \"%s\" is not among the keys of a join%s",
-							 (char *) list_nth(hint->columns, foreach_current_index(cell)),
-							 hint->name,
-							 list_length(hint->columns) > 1 ? " on the hinted columns" : "");
-			return false;
-		}
-		*keys = lappend_int(*keys, key);
-	}
-	return true;
+	/* With no key the join is a nested loop, which keeps one side whole already. */
+	hint->excused |= auction->split->keys == NIL;
+	return auction->split->keys != NIL;
 }
 
-/*
- * An input is held whole if mapjoin hints name all of it.  If they name both,
- * the first named is.
- */
+/* A view's hint may fit both inputs.  The larger is taken to be skewed, and the smaller held. */
 static void
-claim_for_mapjoin(const Planning *planning, const Split *split, Claim *claim)
+take_bid(Auction *auction, const Target *target)
 {
-	Bitmapset *tags = NULL;
-	ListCell *cell;
+	const Split *split = auction->split;
+	bool is_mapjoin = target->hint->kind == HINT_MAPJOIN;
+	bool outer_is_larger = split->inputs[INPUT_OUTER]->rows >= split->inputs[INPUT_INNER]->rows;
+	Bid bid = {target, outer_is_larger != is_mapjoin ? INPUT_OUTER : INPUT_INNER, NIL};
 
-	foreach(cell, planning->targets)
-		if (((Target *) lfirst(cell))->hint->kind == HINT_MAPJOIN)
-			tags = bms_add_members(tags, ((Target *) lfirst(cell))->tags);
-
-	foreach(cell, tags ? planning->targets : NIL)
+	for (int tries = 0; tries < NUM_INPUTS; tries++, bid.input = !bid.input)
 	{
-		Target *target = lfirst(cell);
-
-		if (target->hint->kind != HINT_MAPJOIN ||
-			(target->has_joins &&
-			 all_tagged(split->root, parent_relids(split->joinrel), target->tags)))
+		if (!bms_overlap(target->tags, auction->tags[bid.input]) ||
+			!(is_mapjoin ? mapjoin_fits(auction, bid.input, target) :
+						   skewjoin_fits(split, auction->equalities, bid.input, target, &bid.keys)))
 			continue;
-		for (JoinInput input = INPUT_OUTER; input < NUM_INPUTS; input++)
-		{
-			Relids relids = parent_relids(split->inputs[input]);
-
-			if (!any_tagged(split->root, relids, target->tags) ||
-				!all_tagged(split->root, relids, tags))
-				continue;
-			if (split->keys == NIL)
-			{
-				/*
-				 * A nested loop keeps one side whole already.  A mere product
-				 * that the planner tries out does not count.
-				 */
-				target->hint->satisfied |= split->clauses != NIL ||
-										   !split->inputs[input]->has_eclass_joins;
-				continue;
-			}
-			if (claim->hints == NIL)
-				*claim = (Claim){.forced = true, .is_mapjoin = true, .input = input};
-			claim->hints = lappend(claim->hints, target->hint);
-		}
+		auction->bids = lappend(auction->bids, memcpy(palloc(sizeof(Bid)), &bid, sizeof(Bid)));
+		return;
 	}
 }
 
-/* Does no_skewjoin name a whole input of the join, or a table that one of its clauses reads? */
-bool
-split_is_left_to_stock(const Split *split)
+static Auction
+open_auction(const Split *split)
 {
-	const Bitmapset *tags = split->planning->stock_tags;
+	Auction auction = {.split = split, .equalities = split_equalities(split)};
 	ListCell *cell;
 
-	if (tags == NULL)
-		return false;
-	foreach(cell, split->clauses)
-		if (any_tagged(split->root, lfirst_node(RestrictInfo, cell)->clause_relids, tags))
-			return true;
-	return all_tagged(split->root, parent_relids(split->inputs[INPUT_OUTER]), tags) ||
-		   all_tagged(split->root, parent_relids(split->inputs[INPUT_INNER]), tags);
+	for (JoinInput input = INPUT_OUTER; input < NUM_INPUTS; input++)
+		auction.tags[input] = tags_of_relids(split->root, parent_relids(split->inputs[input]));
+	foreach(cell, split->planning->targets)
+		if (((Target *) lfirst(cell))->hint->kind == HINT_MAPJOIN)
+			auction.mapjoin_tags = bms_add_members(auction.mapjoin_tags,
+												   ((Target *) lfirst(cell))->tags);
+	foreach(cell, split->planning->targets)
+	{
+		CHECK_FOR_INTERRUPTS();
+		take_bid(&auction, lfirst(cell));
+	}
+	return auction;
+}
+
+/* A comment's target in the innermost block that wrote the join; failing that, the first. */
+static const Target *
+target_of_writer(const Auction *auction)
+{
+	const Target *first = NULL;
+	const Target *writer = NULL;
+	ListCell *cell;
+
+	foreach(cell, auction->bids)
+	{
+		const Target *target = ((Bid *) lfirst(cell))->target;
+
+		if (target->hint->from_setting)
+			continue;
+		first = first ? first : target;
+		if ((writer == NULL ||
+			 bms_subset_compare(target->block_tags, writer->block_tags) == BMS_SUBSET1) &&
+			block_wrote_join(auction->equalities, target->block_tags))
+			writer = target;
+	}
+	return writer ? writer : first;
+}
+
+/* Whoever wrote a hint in one block need not have known of the others. */
+static void
+dismiss_other_blocks(Auction *auction)
+{
+	const Target *writer = target_of_writer(auction);
+	ListCell *cell;
+
+	foreach(cell, auction->bids)
+	{
+		Hint *hint = ((Bid *) lfirst(cell))->target->hint;
+
+		if (hint->from_setting || hint->block == writer->hint->block)
+			continue;
+		hint->excused = true;
+		auction->bids = foreach_delete_current(auction->bids, cell);
+	}
+}
+
+/* If mapjoin hints name both inputs, the first named is held, and both are satisfied. */
+static void
+award_to_mapjoins(const Auction *auction, Claim *claim)
+{
+	ListCell *cell;
+
+	foreach(cell, auction->bids)
+	{
+		const Bid *bid = lfirst(cell);
+
+		if (bid->target->hint->kind != HINT_MAPJOIN)
+			continue;
+		if (claim->hints == NIL)
+			*claim = (Claim){.is_mapjoin = true, .input = bid->input};
+		claim->hints = lappend(claim->hints, bid->target->hint);
+	}
+}
+
+static void
+award_to_skewjoin(const Auction *auction, Claim *claim)
+{
+	ListCell *cell;
+
+	foreach(cell, auction->bids)
+	{
+		const Bid *bid = lfirst(cell);
+		Hint *hint = bid->target->hint;
+		Claim own = {.input = bid->input};
+
+		if (hint->kind != HINT_SKEWJOIN)
+			continue;
+		if (claim->hints == NIL && claim_values(auction->split, hint, bid->keys, &own))
+		{
+			*claim = own;
+			claim->hints = list_make1(hint);
+		}
+		else if (claim->hints && linitial(claim->hints) != hint)
+			hint_set_problem(hint, PROBLEM_TAKEN, "Keep one hint for each join.",
+							 "the join with \"%s\" is taken by the %s hint on \"%s\"", hint->name,
+							 claim->is_mapjoin ? "mapjoin" : "earlier",
+							 ((Hint *) linitial(claim->hints))->name);
+	}
+}
+
+static void
+close_auction(Auction *auction)
+{
+	ListCell *cell;
+
+	foreach(cell, auction->bids)
+		list_free(((Bid *) lfirst(cell))->keys);
+	list_free_deep(auction->bids);
+}
+
+/* Fill in the claim, which starts empty, and return true if a hint applies. */
+bool
+claim_split(const Split *split, Claim *claim)
+{
+	Auction auction = open_auction(split);
+
+	Assert(claim->hints == NIL);
+	dismiss_other_blocks(&auction);
+	award_to_mapjoins(&auction, claim);
+	award_to_skewjoin(&auction, claim);
+	close_auction(&auction);
+	return claim->hints != NIL;
 }
 
 /* Tell the claim's hints why they may come to nothing. */
@@ -307,39 +238,40 @@ claim_note_problem(const Claim *claim, ProblemKind kind, const char *remedy, con
 		hint_set_problem(lfirst(cell), kind, remedy, "%s", cause);
 }
 
-/* Fill in the claim and return true if a hint applies. */
-bool
-claim_split(const Split *split, Claim *claim)
+/* Is a whole input named by no_skewjoin, or a table that one of the join's clauses reads? */
+static bool
+joins_stock_table(const Split *split)
 {
-	const Planning *planning = split->planning;
+	const Bitmapset *tags = split->planning->stock_tags;
 	ListCell *cell;
 
-	claim_for_mapjoin(planning, split, claim);
+	for (JoinInput input = INPUT_OUTER; input < NUM_INPUTS; input++)
+		if (bms_is_subset(tags_of_relids(split->root, parent_relids(split->inputs[input])), tags))
+			return true;
+	foreach(cell, split->clauses)
+		if (bms_overlap(tags_of_relids(split->root, lfirst_node(RestrictInfo, cell)->clause_relids),
+						tags))
+			return true;
+	return false;
+}
 
-	foreach(cell, planning->targets)
-	{
-		Target *target = lfirst(cell);
-		Hint *hint = target->hint;
-		List *keys;
+/* Does no_skewjoin keep the node from this join?  If so, the hints that want it do not warn. */
+bool
+split_is_left_to_stock(const Split *split)
+{
+	Auction auction;
+	ListCell *cell;
 
-		for (JoinInput input = INPUT_OUTER; hint->kind == HINT_SKEWJOIN && input < NUM_INPUTS;
-			 input++)
-		{
-			Claim own = {.forced = true, .input = input};
+	if (split->planning->stock_tags == NULL || !joins_stock_table(split))
+		return false;
 
-			if (!skewjoin_fits(split, input, target, &keys))
-				continue;
-			if (claim->hints == NIL && claim_values(split, hint, keys, &own))
-			{
-				*claim = own;
-				claim->hints = list_make1(hint);
-			}
-			else if (claim->hints && linitial(claim->hints) != hint)
-				hint_set_problem(hint, PROBLEM_TAKEN, "Keep one hint for each join.",
-								 "the join with \"%s\" is taken by the %s hint on \"%s\"",
-								 hint->name, claim->is_mapjoin ? "mapjoin" : "earlier",
-								 ((Hint *) linitial(claim->hints))->name);
-		}
-	}
-	return claim->hints != NIL;
+	/* Once NOT IN has become a join, stock could run it only as a nested loop. */
+	if (split->keys && ((JoinKey *) linitial(split->keys))->nulls == NULLS_MATCH_ALL)
+		return false;
+
+	auction = open_auction(split);
+	foreach(cell, auction.bids)
+		((Bid *) lfirst(cell))->target->hint->excused = true;
+	close_auction(&auction);
+	return true;
 }

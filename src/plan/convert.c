@@ -242,6 +242,8 @@ gains_from_node(const Split *split, Goal goal)
 static bool
 takes_node(Split *split, Claim *claim, Goal goal)
 {
+	if (split_is_left_to_stock(split))
+		return false;
 	lookups_choose_driver(split, goal);
 	*claim = (Claim){0};
 	if (rel_has_target(split->planning, split->root, split->joinrel) && claim_split(split, claim) &&

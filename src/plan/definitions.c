@@ -20,23 +20,6 @@
 static ProcessUtility_hook_type previous_utility;
 static needs_fmgr_hook_type previous_needs_fmgr;
 
-/*
- * The utility statement that is running.  An error leaves these behind, so they
- * are checked before use.
- */
-static const char *utility_text;
-static StatementPlace utility_place;
-
-/* Where the utility statement that is running stands in the text; failing that, all of it. */
-StatementPlace
-utility_statement_place(const char *text)
-{
-	if (text == utility_text &&
-		strlen(text) >= (Size) utility_place.location + utility_place.length)
-		return utility_place;
-	return (StatementPlace){0, 0, -1};
-}
-
 /* What the statement stores without its comments, or NULL. */
 static const char *
 stored_definition(Node *statement)
@@ -57,22 +40,16 @@ static void
 warn_of_lost_hints(const PlannedStmt *statement, const char *text)
 {
 	const char *definition = stored_definition(statement->utilityStmt);
-	List *hints;
+	StatementPlace place = {statement->stmt_location, statement->stmt_len, -1};
+	Statement scanned = definition ? statement_scan(text, place) : NO_STATEMENT;
 	ListCell *cell;
 
-	if (definition == NULL ||
-		!text_may_have_hints(text, statement->stmt_location, statement->stmt_len))
-		return;
-
-	hints = statement_scan(text,
-						   (StatementPlace){statement->stmt_location, statement->stmt_len, -1})
-				.hints;
-	foreach(cell, hints)
+	foreach(cell, scanned.hints)
 		hint_set_problem(
 			lfirst(cell), PROBLEM_CANNOT_RUN,
 			"Put the hint in skewjoin.hints, which applies inside views and functions too.",
 			"%s is stored without its comments", definition);
-	hints_report(hints, text);
+	hints_report(scanned.hints, text, scanned.start, scanned.end);
 }
 
 static void
@@ -82,13 +59,9 @@ process_utility(PlannedStmt *statement, const char *text, bool read_only_tree,
 {
 	if (skewjoin_mode != MODE_OFF && context != PROCESS_UTILITY_SUBCOMMAND)
 		warn_of_lost_hints(statement, text);
-
-	utility_text = statement->stmt_location >= 0 ? text : NULL;
-	utility_place = (StatementPlace){statement->stmt_location, statement->stmt_len, -1};
 	(previous_utility ? previous_utility : standard_ProcessUtility)(statement, text, read_only_tree,
 																	context, params, environment,
 																	dest, completion);
-	utility_text = NULL;
 }
 
 /*
@@ -114,7 +87,7 @@ keeps_own_text(Oid function)
 		bool isnull;
 		Datum source = SysCacheGetAttr(PROCOID, tuple, Anum_pg_proc_prosrc, &isnull);
 
-		hinted = !isnull && text_has_hints(TextDatumGetCString(source));
+		hinted = !isnull && statement_scan(TextDatumGetCString(source), WHOLE_TEXT).hints != NIL;
 	}
 	ReleaseSysCache(tuple);
 	return hinted;

@@ -1,18 +1,27 @@
 /*
  * hooks.c
- *	  The planner hooks: read the hints, offer paths, and report what became of
- *	  each hint.
+ *	  The planner hook: read the hints, plan, and report what became of each.
+ *
+ * A skewjoin or mapjoin hint mends the whole statement, which is planned as in
+ * auto mode.  Whether the hint applies to any join is known only afterwards.  If
+ * none did, the plan must be stock's, so the statement is planned again.
  */
 #include "postgres.h"
 
-#include "optimizer/pathnode.h"
-#include "optimizer/paths.h"
 #include "optimizer/planner.h"
 
-#include "compat.h"
-#include "hint/setting.h"
+#include "plan/outcome.h"
 #include "plan/planning.h"
+#include "plan/querytext.h"
 #include "settings.h"
+
+/* The planner's arguments, but for the query. */
+typedef struct PlannerCall
+{
+	const char *text;
+	int options;
+	ParamListInfo params;
+} PlannerCall;
 
 static planner_hook_type previous_planner;
 
@@ -20,19 +29,19 @@ static planner_hook_type previous_planner;
 Planning *current_planning;
 
 static PlannedStmt *
-call_planner(Planning *planning, Query *query, const char *text, int options, ParamListInfo params)
+call_planner(Planning *planning, Query *query, const PlannerCall *call)
 {
 	planner_hook_type planner = previous_planner ? previous_planner : standard_planner;
 	Planning *outer = current_planning;
 	PlannedStmt *result;
 
 	if (planning == outer)
-		return planner(query, text, options, params);
+		return planner(query, call->text, call->options, call->params);
 
 	PG_TRY();
 	{
 		current_planning = planning;
-		result = planner(query, text, options, params);
+		result = planner(query, call->text, call->options, call->params);
 	}
 	PG_FINALLY();
 	{
@@ -42,89 +51,132 @@ call_planner(Planning *planning, Query *query, const char *text, int options, Pa
 	return result;
 }
 
-/* What is left to say of a hint that the join hook never saw. */
-static void
-note_absent_joins(List *hints)
+static PlannedStmt *
+plan_as_stock(Query *query, void *call)
 {
-	const char *remedy =
-		JOIN_HOOK_SEES_PSEUDOCONSTANTS ?
-			"Remove the hint, or see in EXPLAIN whether the planner removed the join or proved it empty." :
-			"Remove the hint, or see in EXPLAIN whether the planner removed the join or proved it empty. "
-			"Before PostgreSQL 17, a join under a One-Time Filter cannot be hinted.";
+	return call_planner(NULL, query, call);
+}
+
+/* Plan as planning->mode says. */
+static PlannedStmt *
+plan_in_mode(Planning *planning, Query *query, PlannerCall *call)
+{
+	PlannerCall own = *call;
+	PlannedStmt *result;
+
+	if (planning->mode == MODE_OFF || planning->mode == MODE_HINT)
+		return plan_as_stock(query, call);
+
+	statement_prepare(planning, query, &own.options);
+	result = call_planner(planning, query, &own);
+	statement_finish(planning, result);
+	planning->changed |= own.options != call->options;
+	return result;
+}
+
+static Planning *
+begin_planning(SkewjoinMode mode)
+{
+	Planning *planning = palloc0(sizeof(Planning));
+
+	planning->context = CurrentMemoryContext;
+	planning->mode = mode;
+	return planning;
+}
+
+/* The mode in which the statement is planned if none of its hints applies to a join. */
+static SkewjoinMode
+mode_without_targets(const Binding *binding)
+{
+	if (binding->wants_stock)
+		return MODE_OFF;
+	return binding->wants_auto && skewjoin_mode == MODE_HINT ? MODE_AUTO : skewjoin_mode;
+}
+
+static bool
+any_is_satisfied(List *hints)
+{
+	ListCell *cell;
+
+	foreach(cell, hints)
+		if (((Hint *) lfirst(cell))->satisfied)
+			return true;
+	return false;
+}
+
+static PlannedStmt *
+plan_with_targets(Planning *planning, const Binding *binding, Query *query, PlannerCall *call)
+{
+	bool only_for_hints = planning->mode == MODE_HINT;
+	PlannedStmt *result;
+
+	if (only_for_hints)
+		planning->mode = MODE_AUTO;
+	result = plan_in_mode(planning, copyObject(query), call);
+	binding_diagnose(binding);
+	if (only_for_hints && planning->changed && !any_is_satisfied(binding->hints))
+		return plan_as_stock(query, call);
+	return result;
+}
+
+/* Leave with the plan what skewjoin_stats shows of the hints. */
+static void
+attach_outcome(PlannedStmt *result, List *hints)
+{
+	const char *problem = NULL;
+	int unused = 0;
 	ListCell *cell;
 
 	foreach(cell, hints)
 	{
-		Hint *hint = lfirst(cell);
-
-		if (!hint->satisfied && hint->problem.kind == PROBLEM_NONE)
-			hint_set_problem(hint, PROBLEM_NO_JOIN, remedy,
-							 "the planner offered no join with \"%s\"", hint->name);
+		if (!hint_is_unused(lfirst(cell)))
+			continue;
+		unused++;
+		problem = hint_public_cause(lfirst(cell));
 	}
+	if (hints)
+		outcome_attach(result, unused, problem);
 }
 
-/* Find the query's statement in a text that may hold several, and read its hints. */
-static Statement
-scan_statement_of(Query *query, const char *text)
+static pg_noinline PlannedStmt *
+plan_with_hints(Query *query, const Statement *statement, PlannerCall *call)
 {
-	StatementPlace place = {query->stmt_location, query->stmt_len, -1};
-	bool replaces = query->querySource == QSRC_INSTEAD_RULE && query->canSetTag;
+	Inliner inliner = {.plan = plan_as_stock, .argument = call, .params = call->params};
+	Binding binding = hints_bind(query, statement, query_identifiers(query, call->text), &inliner);
+	Planning *planning = begin_planning(mode_without_targets(&binding));
+	PlannedStmt *result;
 
-	/*
-	 * A rule's actions come with the text that fired it; the hints are for the
-	 * one that replaces the statement.
-	 */
-	if (replaces)
-		place.location = place.length = 0;
-	if ((query->querySource != QSRC_ORIGINAL && !replaces) ||
-		!text_may_have_hints(text, place.location, place.length))
-		return (Statement){.outermost = NO_BLOCK};
+	planning->targets = binding.targets;
+	planning->stock_tags = binding.stock_tags;
+	result = binding.targets ? plan_with_targets(planning, &binding, query, call) :
+							   plan_in_mode(planning, query, call);
+	inliner_add_dependencies(&inliner, result);
 
-	/* The query of EXPLAIN, DECLARE or CREATE TABLE AS has no bounds of its own. */
-	if (place.location == 0 && place.length == 0 && (place.inside = query_any_location(query)) < 0)
-		place = utility_statement_place(text);
-	return statement_scan(text, place);
+	attach_outcome(result, binding.hints);
+	hints_report(binding.hints, call->text, statement->start, statement->end);
+	return result;
 }
 
 static PlannedStmt *
-plan_with_hints(Query *query, const char *text, int options, ParamListInfo params)
+plan_statement(Query *query, const char *text, int options, ParamListInfo params)
 {
+	PlannerCall call = {text, options, params};
 	Statement statement;
-	List *setting_hints = NIL;
-	Binder binder = {0};
-	Planning *planning;
-	PlannedStmt *result;
 
 	if (skewjoin_mode == MODE_OFF)
-		return call_planner(NULL, query, text, options, params);
-
-	statement = scan_statement_of(query, text);
-	if (skewjoin_hints[0] != '\0')
-		setting_hints = hints_of_setting(skewjoin_hints);
-	if (statement.hints == NIL && setting_hints == NIL && skewjoin_mode == MODE_HINT)
-		return call_planner(NULL, query, text, options, params);
-
-	planning = palloc0(sizeof(Planning));
-	planning->context = CurrentMemoryContext;
-	if (statement.hints || setting_hints)
-		planning->targets = hints_bind(&binder, query, &statement, setting_hints);
-
-	planning->mode = skewjoin_mode == MODE_HINT && planning->targets ? MODE_AUTO : skewjoin_mode;
-
-	statement_prepare(planning, query, &options);
-	result = call_planner(planning, query, text, options, params);
-	record_inlining(&binder, result);
-	statement_finish(planning, result);
-
-	note_absent_joins(statement.hints);
-	hints_report(statement.hints, text);
-	hints_report(setting_hints, NULL);
-	return result;
+		return plan_as_stock(query, &call);
+	statement = query_statement(query, text);
+	if (statement.hints || skewjoin_hints[0] != '\0')
+		return plan_with_hints(query, &statement, &call);
+	if (skewjoin_mode == MODE_HINT)
+		return plan_as_stock(query, &call);
+	return plan_in_mode(begin_planning(skewjoin_mode), query, &call);
 }
 
 void
 planner_hooks_install(void)
 {
 	previous_planner = planner_hook;
-	planner_hook = plan_with_hints;
+	planner_hook = plan_statement;
+	querytext_hooks_install();
 }

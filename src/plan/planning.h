@@ -5,7 +5,7 @@
  *	  joins.c	 the hooks, and which of the top relation's paths are kept
  *	  convert.c	 walking a path, and deciding on each join in it
  *	  split.c	 what a join is: its type, inputs, keys and other conditions
- *	  claim.c	 whether a hint asks for the node there (values.c reads its values)
+ *	  claim.c	 whether a hint asks for the node there (fit.c, values.c)
  *	  lookups.c	 the stock join that the node starts with
  *	  path.c	 the node's path (cost.c)
  *	  create.c	 the plan for that path
@@ -62,7 +62,6 @@ typedef struct Split
 /* What is asked of the node at a split. */
 typedef struct Claim
 {
-	bool forced;
 	bool is_mapjoin;
 	List *hints;	 /* that it would satisfy; if NIL, either input may be the skewed one */
 	JoinInput input; /* the skewed one, or the one that mapjoin holds */
@@ -136,7 +135,6 @@ extern Path *copy_path(const Path *path);
 
 /* definitions.c */
 extern void definition_hooks_install(void);
-extern StatementPlace utility_statement_place(const char *text);
 
 /* split.c */
 extern void split_describe(Split *split, Planning *planning, PlannerInfo *root, JoinPath *stock);

@@ -21,8 +21,9 @@ static void
 check_round_trip(const Hint *hint)
 {
 	char *printed = hint_print(hint);
-	List *again =
-		statement_scan(psprintf("SELECT %s 1", printed), (StatementPlace){0, 0, -1}).hints;
+	List *again = hint->from_setting ?
+					  hints_of_setting(printed) :
+					  statement_scan(psprintf("SELECT %s 1", printed), WHOLE_TEXT).hints;
 
 	if (list_length(again) != 1 || ((Hint *) linitial(again))->problem.kind != PROBLEM_NONE ||
 		strcmp(hint_print(linitial(again)), printed) != 0)
@@ -42,8 +43,7 @@ test_one_input(const uint8 *data, size_t size)
 	text[size] = '\0';
 	if (pg_verifymbstr(text, (int) size, true))
 	{
-		foreach(cell, list_concat(hints_of_setting(text),
-								  statement_scan(text, (StatementPlace){0, 0, -1}).hints))
+		foreach(cell, list_concat(hints_of_setting(text), statement_scan(text, WHOLE_TEXT).hints))
 			if (((Hint *) lfirst(cell))->problem.kind == PROBLEM_NONE)
 				check_round_trip(lfirst(cell));
 	}
