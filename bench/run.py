@@ -6,16 +6,18 @@ import statistics
 import subprocess
 import sys
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
-from bench.chart import chart
-from bench.measure import progress, race, timed, timeout_delays
-from bench.workloads import CANCELLED, HOT_VALUES, JOINS, LOSSES, TOTALS
+from bench.chart import bar_chart, line_chart
+from bench.measure import check_rows, progress, race, timed, timeout_delays
+from bench.reports import REPORTS
+from bench.workloads import CANCELLED, HOT_VALUES, JOINS, LOSSES, ONE_TENANT, TENANT_PLANS, TOTALS
 from tools.memory import explain_and_watch
 from tools.plans import explain, joins, without_hints
-from tools.server import OWNER, Server, configured, installation, server
+from tools.server import OWNER, ROOT, Server, configured, installation, server
 
-ORDERS, CUSTOMERS = 4_000_000, 1_000_000
+ORDERS, CUSTOMERS, CLAIMS = 4_000_000, 1_000_000, 900_000
 Options = argparse.Namespace
 
 
@@ -43,10 +45,25 @@ def footprint(pg: Server, settings: str, statement: str) -> tuple[str, str]:
     return f"{growth / 1024:.0f}", f"{plan['Temp Written Blocks'] / 128:.0f}"
 
 
-def run_joins(pg: Server, options: Options) -> None:
-    heading("Joins", "Workload", "Stock ms", "Hinted ms", "Speed-up", "Memory MB", "Temporary MB")
+def tenant_sizes(options: Options) -> list[int]:
+    sizes = [step * 10**power for power in range(8) for step in (1, 3)]
+    return [size for size in sizes if size <= CUSTOMERS * options.scale]
+
+
+def make_tables(pg: Server, options: Options, script: str) -> None:
+    progress("making the tables")
+    counts = {"orders": ORDERS, "customers": CUSTOMERS, "accounts": CUSTOMERS, "claims": CLAIMS}
+    scaled = {name: int(count * options.scale) for name, count in counts.items()}
+    text = Path(__file__).with_name(script).read_text()
+    pg.execute(text.format(sizes=tenant_sizes(options), **scaled), "VACUUM FREEZE")
+
+
+def run_races(title: str, statements: dict[str, str], pg: Server, options: Options) -> None:
+    heading(title, "Workload", "Stock ms", "Hinted ms", "Speed-up", "Memory MB", "Temporary MB")
     settings = settings_of(options)
-    chosen = {name: statement for name, statement in JOINS.items() if re.search(options.only, name)}
+    chosen = {name: statement for name, statement in statements.items() if re.search(options.only, name)}
+    if not chosen:
+        raise SystemExit(f"--only matches none of: {', '.join(statements)}")
     ratios = {}
     for number, (name, statement) in enumerate(chosen.items(), 1):
         progress(f"[{number}/{len(chosen)}] {name}")
@@ -57,7 +74,21 @@ def run_joins(pg: Server, options: Options) -> None:
         ratios[name] = result.ratio
     row("**geometric mean**", "", "", f"**{statistics.geometric_mean(ratios.values()):.1f}x**", "", "")
     if options.chart:
-        options.chart.write_text(chart("Speed-up over stock's best plan", ratios))
+        options.chart.write_text(bar_chart("Speed-up over stock's best plan", ratios))
+
+
+def run_tenants(pg: Server, options: Options) -> None:
+    heading("One generic plan, for every tenant", "Rows", *(f"{name}, ms" for name in TENANT_PLANS), "Over the faster")
+    times: dict[str, dict[int, float]] = {name: {} for name in TENANT_PLANS}
+    for size in tenant_sizes(options):
+        check_rows(pg, settings_of(options), "", ONE_TENANT.replace("$1", str(size)))
+        for name, prepare in TENANT_PLANS.items():
+            settings = f"{settings_of(options)}; SET plan_cache_mode = force_generic_plan; {prepare}; EXECUTE report(1)"
+            times[name][size] = statistics.median(timed(pg, settings, f"EXECUTE report({size})") for _ in range(3))
+        *stock, hinted = (line[size] for line in times.values())
+        row(f"{size:,}", *(f"{ms:.3f}" for ms in (*stock, hinted)), f"{min(stock) / hinted:.2f}x")
+    drawn = line_chart("One prepared statement, from the smallest tenant to the largest", "tenant's rows", times)
+    (options.chart or ROOT / "docs/tenants.svg").write_text(drawn)
 
 
 def run_hot(pg: Server, options: Options) -> None:
@@ -77,7 +108,7 @@ def run_hot(pg: Server, options: Options) -> None:
 
 
 def run_losses(pg: Server, options: Options) -> None:
-    heading("Where the hint does not help", "Workload", "Stock ms", "Hinted ms", "With mode = auto")
+    heading("Where there is little to gain", "Workload", "Stock ms", "Hinted ms", "With mode = auto")
     for name, statement in LOSSES.items():
         result = race(pg, settings_of(options), statement)
         automatic = timed(pg, f"{settings_of(options)}; SET skewjoin.mode = auto", without_hints(statement))
@@ -148,19 +179,23 @@ def run_overhead(pg: Server, options: Options) -> None:
     heading("An unhinted statement of pgbench -S", "Library", "Instructions")
     pg.run("pgbench", "--initialize", "template1")
     pg.stop()
-    for name, load in (("not loaded", ""), ("loaded", "LOAD 'skewjoin'\n")):
+    loaded = "LOAD 'skewjoin'\n"
+    for name, load in (("not loaded", ""), ("loaded", loaded), ("auto", f"{loaded}SET skewjoin.mode = auto\n")):
         row(name, (instructions(load, 2100) - instructions(load, 100)) // 2000)
     pg.start()
 
 
-SECTIONS: dict[str, Callable[[Server, Options], None]] = {
-    "joins": run_joins,
-    "hot": run_hot,
-    "losses": run_losses,
-    "costs": run_costs,
-    "cancel": run_cancel,
-    "scaling": run_scaling,
-    "overhead": run_overhead,
+# What each runs, and the script that makes its tables.
+SECTIONS: dict[str, tuple[Callable[[Server, Options], None], str | None]] = {
+    "joins": (partial(run_races, "Joins", JOINS), "tables.sql"),
+    "reports": (partial(run_races, "Reports", REPORTS), "claims.sql"),
+    "tenants": (run_tenants, "tenants.sql"),
+    "hot": (run_hot, "tables.sql"),
+    "losses": (run_losses, "tables.sql"),
+    "costs": (run_costs, "tables.sql"),
+    "cancel": (run_cancel, "tables.sql"),
+    "scaling": (run_scaling, None),
+    "overhead": (run_overhead, None),
 }
 
 
@@ -170,25 +205,26 @@ def main() -> int:
     parser.add_argument("--scale", type=float, default=1, help=f"1 is {ORDERS:,} orders and {CUSTOMERS:,} customers")
     parser.add_argument("--workers", type=int, default=0)
     parser.add_argument("--work-mem", default="4MB")
-    parser.add_argument("--only", default="", help="a regular expression on the joins' names")
-    parser.add_argument("--chart", type=Path, help="write the joins' speed-ups to this SVG file")
+    parser.add_argument("--shared-buffers", help="PostgreSQL's default is 128MB; ours holds all the tables")
+    parser.add_argument("--only", default="", help="a regular expression on the names of the joins or reports")
+    parser.add_argument("--chart", type=Path, help="an SVG file for the chart (for tenants, by default in docs/)")
     options = parser.parse_args()
     if set(options.sections) - set(SECTIONS) or options.scale < 0.01:
         parser.error(f"the sections are {', '.join(SECTIONS)}, and the scale must be at least 0.01")
-    if not any(re.search(options.only, name) for name in JOINS):
-        parser.error(f"--only matches none of: {', '.join(JOINS)}")
 
     progress("building")
-    buffers = f"shared_buffers={int(4096 * min(options.scale, 2))}MB"
+    buffers = f"shared_buffers={options.shared_buffers or f'{int(4096 * min(options.scale, 2))}MB'}"
     with installation() as installed, server(installed, buffers, "max_wal_size=8GB", "skewjoin.strict=on") as pg:
-        print(f"{configured(installed.pg_config, 'version')}, work_mem {options.work_mem}, {options.workers} workers")
-        if set(options.sections) - {"scaling", "overhead"}:
-            progress("making the tables")
-            sizes = {"orders": int(ORDERS * options.scale), "customers": int(CUSTOMERS * options.scale)}
-            pg.execute(Path(__file__).with_name("tables.sql").read_text().format(**sizes), "VACUUM FREEZE")
+        version = configured(installed.pg_config, "version")
+        print(f"{version}, {buffers}, work_mem={options.work_mem}, {options.workers} workers")
+        made: set[str] = set()
         for section in options.sections:
+            run, script = SECTIONS[section]
+            if script and script not in made:
+                make_tables(pg, options, script)
+                made.add(script)
             progress(section)
-            SECTIONS[section](pg, options)
+            run(pg, options)
     return 0
 
 

@@ -1,4 +1,6 @@
-"""The benchmark's queries, over the tables in tables.sql."""
+"""The benchmark's queries, over the tables in tables.sql and tenants.sql."""
+
+from tools.plans import without_hints
 
 TOTALS = "SELECT /*+ skewjoin(o) */ count(*), sum(amount), sum(segment) FROM"
 TESTED = "SELECT /*+ skewjoin(o) */ count(*), sum(amount) FROM orders o WHERE {} EXISTS "
@@ -38,7 +40,7 @@ JOINS = {
     "CREATE TABLE AS": f"CREATE UNLOGGED TABLE made AS {ROWS}",
 }
 
-# A hint forces the node even where stock's plan need not read the tables.
+# Stock's plan need not read the tables, or they are tiny.
 LOSSES = {
     "one row by index": "SELECT /*+ skewjoin(t) */ segment FROM tiny t JOIN indexed i ON t.k = i.id WHERE t.id = 7",
     "first rows in key order": "SELECT /*+ skewjoin(a) */ a.id "
@@ -53,3 +55,12 @@ CANCELLED = [JOINS[name] for name in ("text key", "full", "long tail", "stale st
 ]
 
 HOT_VALUES = {"hot": ", ".join(str(1 + 997 * n) for n in range(20)), "zipf": ", ".join(map(str, range(1, 21)))}
+
+ONE_TENANT = """SELECT /*+ skewjoin(i) */ count(*), sum(amount), sum(region)
+FROM invoices i JOIN accounts a ON a.id = i.account WHERE tenant = $1"""
+STOCK_REPORT = f"SET enable_mergejoin = off; PREPARE report AS {without_hints(ONE_TENANT)}"
+TENANT_PLANS = {
+    "Nested loop": f"SET enable_hashjoin = off; {STOCK_REPORT}",
+    "Hash join": f"SET enable_nestloop = off; {STOCK_REPORT}",
+    "Hinted": f"PREPARE report AS {ONE_TENANT}",
+}
