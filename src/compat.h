@@ -129,6 +129,14 @@ expanded_view_oid(const RangeTblEntry *rte)
 #define ExecAggCopyTransValue ExecAggTransReparent
 #endif
 
+/* From 18, a NOT NULL constraint may be NOT VALID. */
+#if PG_VERSION_NUM >= 180000
+#define column_is_not_null(desc, i)                                                                \
+	(TupleDescCompactAttr(desc, i)->attnullability == ATTNULLABLE_VALID)
+#else
+#define column_is_not_null(desc, i) (TupleDescAttr(desc, i)->attnotnull)
+#endif
+
 /* 16 renamed the statistics counters. */
 #if PG_VERSION_NUM >= 160000
 #define relation_tuples_returned(rel) ((rel)->pgstat_info->counts.tuples_returned)

@@ -14,6 +14,7 @@
 #include "optimizer/pathnode.h"
 #include "optimizer/paths.h"
 
+#include "plan/not_in.h"
 #include "plan/planning.h"
 
 static set_join_pathlist_hook_type previous_join_pathlist;
@@ -31,6 +32,9 @@ observe_join(PlannerInfo *root, RelOptInfo *joinrel, RelOptInfo *outer, RelOptIn
 {
 	if (previous_join_pathlist)
 		previous_join_pathlist(root, joinrel, outer, inner, type, extra);
+
+	if (has_work(current_planning) && type == JOIN_ANTI)
+		not_in_reprice(joinrel, inner, extra->restrictlist);
 
 	/* The genetic optimizer frees each trial, and then builds the best one again. */
 	if (has_work(current_planning) && CurrentMemoryContext == root->planner_cxt &&

@@ -9,6 +9,7 @@
 #include "optimizer/optimizer.h"
 
 #include "plan/cache.h"
+#include "plan/not_in.h"
 #include "plan/planning.h"
 #include "plan/shards.h"
 
@@ -76,6 +77,8 @@ statement_prepare(Planning *planning, Query *query, int *cursor_options)
 	/* The workers of a rescanned Gather keep its first bound, and would return too few rows. */
 	if (survey.has_joins && survey.has_changing_limit && planning->mode != MODE_HINT)
 		*cursor_options &= ~CURSOR_OPT_PARALLEL_OK;
+	if (survey.has_joins && planning->mode != MODE_HINT)
+		not_in_rewrite(planning, query);
 }
 
 void
