@@ -19,6 +19,7 @@
 
 static set_join_pathlist_hook_type previous_join_pathlist;
 static join_search_hook_type previous_join_search;
+static join_search_hook_type later_join_search;
 
 static bool
 has_work(const Planning *planning)
@@ -127,6 +128,19 @@ convert_relation(Planning *planning, PlannerInfo *root, RelOptInfo *rel)
 			convert_relation(planning, root, rel->part_rels[p]);
 }
 
+/* A statement's joins may be searched in parts; the last takes in the others. */
+static RelOptInfo *
+finish_search(Planning *planning, PlannerInfo *root, RelOptInfo *rel)
+{
+	if (planning == NULL || !bms_is_subset(root->all_baserels, rel->relids) ||
+		(planning->join_levels && llast(planning->join_levels) == root))
+		return rel;
+	planning->join_levels = lappend(planning->join_levels, root);
+	if (has_work(planning))
+		convert_relation(planning, root, rel);
+	return rel;
+}
+
 static RelOptInfo *
 search_joins(PlannerInfo *root, int nlevels, List *rels)
 {
@@ -138,14 +152,26 @@ search_joins(PlannerInfo *root, int nlevels, List *rels)
 		rel = geqo(root, nlevels, rels);
 	else
 		rel = standard_join_search(root, nlevels, rels);
+	return finish_search(current_planning, root, rel);
+}
 
-	/* A statement's joins may be searched in parts; the last takes in the others. */
-	if (current_planning == NULL || !bms_is_subset(root->all_baserels, rel->relids))
-		return rel;
-	current_planning->join_levels = lappend(current_planning->join_levels, root);
-	if (has_work(current_planning))
-		convert_relation(current_planning, root, rel);
-	return rel;
+static RelOptInfo *
+search_joins_first(PlannerInfo *root, int nlevels, List *rels)
+{
+	return finish_search(current_planning, root, later_join_search(root, nlevels, rels));
+}
+
+/*
+ * A library that was loaded after us may search by itself and never call our
+ * hook, as pg_hint_plan does when it has hints.  Step in front of it.
+ */
+void
+join_hooks_reclaim(void)
+{
+	if (join_search_hook == search_joins || later_join_search)
+		return;
+	later_join_search = join_search_hook;
+	join_search_hook = search_joins_first;
 }
 
 void

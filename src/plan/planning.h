@@ -121,6 +121,7 @@ extern void statement_finish(Planning *planning, PlannedStmt *statement);
 
 /* joins.c */
 extern void join_hooks_install(void);
+extern void join_hooks_reclaim(void);
 
 /* pairs.c */
 extern void pair_remember(Planning *planning, const RelOptInfo *outer, const RelOptInfo *inner,

@@ -70,6 +70,7 @@ statement_prepare(Planning *planning, Query *query, int *cursor_options)
 {
 	Survey survey = {0};
 
+	join_hooks_reclaim();
 	survey_node((Node *) query, &survey);
 	planning->has_joins = survey.has_joins;
 	planning->has_volatile_subquery = survey.has_volatile_subquery;
