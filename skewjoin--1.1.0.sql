@@ -17,9 +17,13 @@ AS 'MODULE_PATHNAME';
 
 COMMENT ON FUNCTION skewjoin_hint IS 'a skewjoin hint with the most frequent values of the columns';
 
+-- PL/pgSQL by a path that is always found.  From PostgreSQL 18 its usual one depends on dynamic_library_path.
+CREATE FUNCTION skewjoin_plpgsql() RETURNS language_handler LANGUAGE c AS '$libdir/./plpgsql', 'plpgsql_call_handler';
+CREATE LANGUAGE skewjoin_plpgsql HANDLER skewjoin_plpgsql;
+
 -- Loads the library, or says why not.  It runs for every login, so it must never fail.
 CREATE FUNCTION skewjoin_load() RETURNS event_trigger
-LANGUAGE plpgsql SECURITY DEFINER
+LANGUAGE skewjoin_plpgsql SECURITY DEFINER
 SET search_path = pg_catalog, pg_temp SET exit_on_error = off
 AS $$
 BEGIN

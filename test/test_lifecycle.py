@@ -153,6 +153,11 @@ def test_a_library_path_without_libdir(fresh: Server) -> None:
     assert hints_work(fresh) == (fresh.installation.version < 18)
 
 
+def test_the_library_path_changes_later(fresh: Server) -> None:
+    fresh.execute(CREATE, "ALTER DATABASE postgres SET dynamic_library_path = '/nowhere'")
+    assert hints_work(fresh) == (fresh.installation.version < 18)
+
+
 def test_users_settings_do_not_reach_the_trigger(by_trigger: None, fresh: Server, bare: Installation) -> None:
     fresh.execute(
         CREATE,
@@ -193,6 +198,17 @@ def test_a_standby_that_lacks_the_library(fresh: Server, bare: Installation) -> 
         db.execute(DROP)
         catch_up(standby, fresh)
         assert not hints_work(standby)
+
+
+def test_a_standby_whose_users_start_serializable(fresh: Server) -> None:
+    """They can connect, and then choose a level that a standby has."""
+    fresh.execute("CREATE ROLE careful LOGIN", "ALTER ROLE careful SET default_transaction_isolation = serializable")
+    with standby_of(fresh, fresh.installation) as standby, fresh.connect() as db:
+        db.execute(printed_command(messages_of(db, CREATE)))
+        catch_up(standby, fresh)
+        with standby.connect(user="careful") as reader:
+            reader.execute("SET default_transaction_isolation = 'repeatable read'")
+            assert joins(explain(reader, TINY_JOIN))
 
 
 def test_a_slot_counts_as_a_standby(by_setting: None, fresh: Server) -> None:

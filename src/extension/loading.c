@@ -65,7 +65,31 @@ create_login_trigger(void)
 	run_setting_login_flag(
 		psprintf("CREATE EVENT TRIGGER " LOGIN_TRIGGER " ON login EXECUTE FUNCTION %s", function));
 	run_setting_login_flag("ALTER EVENT TRIGGER " LOGIN_TRIGGER " ENABLE ALWAYS");
+	if (!creating_extension)
+		admin_run("ALTER EXTENSION " EXTENSION " ADD EVENT TRIGGER " LOGIN_TRIGGER);
+}
 
+/* A standby cannot take a serializable snapshot, and any login trigger runs under a snapshot. */
+static bool
+standby_would_refuse_trigger(void)
+{
+	return cluster_has_standby() &&
+		   admin_value(psprintf(
+			   "SELECT 1 FROM pg_settings WHERE name = 'default_transaction_isolation' AND reset_val = 'serializable' "
+			   "UNION ALL SELECT 1 FROM pg_db_role_setting, unnest(setconfig) item "
+			   "WHERE setdatabase IN (0, %u) AND lower(item) = 'default_transaction_isolation=serializable'",
+			   MyDatabaseId));
+}
+
+static void
+arrange_loading(void)
+{
+	if (!HAS_LOGIN_TRIGGERS || standby_would_refuse_trigger())
+	{
+		preload_add();
+		return;
+	}
+	create_login_trigger();
 	preload_remove();
 	preload_report_leftovers();
 }
@@ -102,7 +126,7 @@ PG_FUNCTION_INFO_V1(skewjoin_arrange_loading);
 PGDLLEXPORT Datum
 skewjoin_arrange_loading(PG_FUNCTION_ARGS)
 {
-	run_for_script(HAS_LOGIN_TRIGGERS ? create_login_trigger : preload_add);
+	run_for_script(arrange_loading);
 	PG_RETURN_VOID();
 }
 
@@ -170,10 +194,7 @@ watch_upgrade(PlannedStmt *statement, const char *text, bool read_only_tree,
 	caller = admin_begin();
 	if (admin_value("SELECT 1 FROM pg_extension WHERE extname = '" EXTENSION
 					"' AND extversion <> '1.0.0'"))
-	{
-		create_login_trigger();
-		admin_run("ALTER EXTENSION " EXTENSION " ADD EVENT TRIGGER " LOGIN_TRIGGER);
-	}
+		arrange_loading();
 	admin_end(caller);
 }
 

@@ -123,8 +123,8 @@ alter_database_command(List *libraries)
 }
 
 /* A slot stands for a standby that is not connected just now. */
-static bool
-has_standby(void)
+bool
+cluster_has_standby(void)
 {
 	return admin_value("SELECT 1 FROM pg_stat_get_wal_senders() "
 					   "UNION ALL SELECT 1 FROM pg_replication_slots") != NULL;
@@ -164,10 +164,10 @@ preload_add(void)
 	if (has_this_library(value))
 	{
 		/* Version 1.0.0 stored the bare name. */
-		if (own && !has_standby())
+		if (own && !cluster_has_standby())
 			admin_run(command);
 	}
-	else if (has_standby())
+	else if (cluster_has_standby())
 		ereport(WARNING,
 				errmsg("hints will not work in new connections to database %s yet",
 					   database_name()),

@@ -6,6 +6,7 @@
 #define SKEWJOIN_PRELOAD_H
 
 /* The caller is between admin_begin() and admin_end(). */
+extern bool cluster_has_standby(void);
 extern void preload_add(void);
 extern void preload_remove(void);
 extern void preload_report_leftovers(void);
