@@ -12,6 +12,7 @@
 #include "settings.h"
 
 int skewjoin_topk_num = 20;
+int skewjoin_lookup_limit = -1;
 int skewjoin_mode = MODE_HINT;
 char *skewjoin_hints = NULL;
 bool skewjoin_hints_changed = true;
@@ -51,6 +52,11 @@ settings_define(GucStringCheckHook check_hints)
 	DefineCustomIntVariable("skewjoin.topk_num", "Sets the most hot keys that a join looks for.",
 							"Values given in a hint are not limited by this.", &skewjoin_topk_num,
 							20, 0, 10000, PGC_USERSET, 0, NULL, NULL, NULL);
+	DefineCustomIntVariable("skewjoin.lookup_limit",
+							"Sets how many probes and rows a whole read is taken to be worth.",
+							"For testing; -1 leaves it to the cost of the whole read.",
+							&skewjoin_lookup_limit, -1, -1, PG_INT32_MAX, PGC_USERSET,
+							GUC_NOT_IN_SAMPLE | GUC_EXPLAIN, NULL, NULL, NULL);
 	DefineCustomEnumVariable(
 		"skewjoin.mode", "Selects which statements skewjoin plans.",
 		"off: none; hint: those with a hint; auto: all, where it pays; force: all, wherever it can.",

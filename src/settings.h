@@ -16,6 +16,7 @@ typedef enum SkewjoinMode
 } SkewjoinMode;
 
 extern int skewjoin_topk_num;
+extern int skewjoin_lookup_limit;
 extern int skewjoin_mode;
 extern char *skewjoin_hints;
 extern bool skewjoin_hints_changed; /* since hint/setting.c last parsed it */

@@ -492,6 +492,7 @@ keys_restore(const Keys *keys, Side side, Batch *batch)
 	{
 		const Column column = batch->columns[keys->keys[k].column[side]];
 
+		column_clear(&batch->columns[keys->keys[k].column[side]], batch->capacity);
 		for (int i = 0; i < batch->nrows; i++)
 			column.values[i] = (Datum) integer_value(exact_word_value(batch->words[i]) >> shift,
 													 column.length);

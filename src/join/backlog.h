@@ -6,16 +6,8 @@
 #define SKEWJOIN_BACKLOG_H
 
 #include "join/join.h"
+#include "store/queue.h"
 
-/*
- * Destroy a serial join that has done nothing but join_collect().  Returns a
- * source of all its held input: the rows that were collected, less any that
- * cannot bear on the result, and then the rest.  It keeps at most *memory bytes,
- * which a join that reads it should take off its limit.
- *
- * Once restarted, the source just passes the input on.  Closing it frees it,
- * and leaves the input open.
- */
-extern BatchSource *join_give_back(Joiner *joiner, Size *memory);
+extern void join_give_back(Joiner *joiner, RowQueue *queue);
 
 #endif /* SKEWJOIN_BACKLOG_H */

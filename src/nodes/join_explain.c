@@ -43,10 +43,13 @@ total_report(JoinNode *node, ExplainState *es)
 
 	if (!es->analyze)
 		return total;
+	report_add_ways(total, &node->ways);
 	if (node->report)
 		report_add(total, node->report, REPORTS_SUCCESSIVE);
 	if (node->joiner)
 		report_add_joiner(total, node->joiner);
+	for (JoinInput i = INPUT_OUTER; i < NUM_INPUTS; i++)
+		total->peak_disk += node->children[i].rows ? node->children[i].rows->peak_disk : 0;
 	if (node->workers_report)
 		report_add(total, node->workers_report, team_report_relation(&node->plan));
 	return total;
@@ -58,9 +61,9 @@ kilobytes(uint64 bytes)
 	return (int64) ((bytes + 1023) / 1024);
 }
 
-/* The ways that cold rows took; until there are any, the one that they may have to. */
+/* The ways that cold rows took; without ANALYZE, the one that they may have to. */
 static const char *
-cold_path(const RowCounts *counts)
+cold_path(const RowCounts *counts, bool analyze)
 {
 	StringInfo ways = makeStringInfo();
 
@@ -70,7 +73,64 @@ cold_path(const RowCounts *counts)
 		appendStringInfoString(ways, ", Run Lookup");
 	if (counts->addressed > 0)
 		appendStringInfoString(ways, ", Array Lookup");
-	return ways->len > 0 ? ways->data + strlen(", ") : "Merge Join";
+	if (ways->len > 0)
+		return ways->data + strlen(", ");
+	return analyze ? "None" : "Merge Join";
+}
+
+/* The keys, with what each makes of a NULL. */
+static Expr *
+join_condition(const JoinPlan *plan)
+{
+	List *conditions = copyObject(plan->conditions);
+	ListCell *cell;
+
+	foreach(cell, conditions)
+	{
+		NullRule nulls = list_nth_int(plan->null_rules, foreach_current_index(cell));
+
+		if (nulls == NULLS_MATCH)
+		{
+			NodeSetTag(lfirst(cell), T_DistinctExpr);
+			lfirst(cell) = make_notclause(lfirst(cell));
+		}
+		else if (nulls == NULLS_MATCH_ALL)
+		{
+			BooleanTest *test = makeNode(BooleanTest);
+
+			test->arg = lfirst(cell);
+			test->booltesttype = IS_NOT_FALSE;
+			lfirst(cell) = test;
+		}
+	}
+	return make_ands_explicit(conditions);
+}
+
+/* What the node did; without ANALYZE, what it may do. */
+static const char *
+strategy_name(const JoinNode *node, const Report *report, bool analyze)
+{
+	if (node->lookups.join == NULL)
+		return "Whole Read";
+	if (node->plan.keeps_order)
+		return IsA(node->lookups.join, MergeJoinState) ? "Ordered Merge" : "Ordered Lookups";
+	if (!analyze)
+		return "Lookups First";
+	if (!report->executed)
+		return "Lookups";
+	return report->ways.probes > 0 ? "Lookups, then Whole Read" : "Whole Read";
+}
+
+static void
+explain_strategy(const JoinNode *node, const Report *report, ExplainState *es)
+{
+	ExplainPropertyText("Join Strategy", strategy_name(node, report, es->analyze), es);
+	if (!es->analyze || (node->lookups.join == NULL && es->format == EXPLAIN_FORMAT_TEXT))
+		return;
+	ExplainPropertyUInteger("Lookups", NULL, report->ways.probes, es);
+	ExplainPropertyUInteger("Lookup Rows", NULL, report->ways.lookup_rows, es);
+	ExplainPropertyUInteger("Whole Read Rows", NULL, report->ways.whole_rows, es);
+	ExplainPropertyUInteger("Switches", NULL, report->ways.switches, es);
 }
 
 void
@@ -82,19 +142,23 @@ explain_join(CustomScanState *css, List *ancestors, ExplainState *es)
 	Report *report = total_report(node, es);
 
 	ExplainPropertyText("Join Type", join_type_name(plan->type), es);
-	ExplainPropertyText("Join Cond",
-						deparse(node, make_ands_explicit(plan->conditions), ancestors, es), es);
+	ExplainPropertyText("Join Cond", deparse(node, join_condition(plan), ancestors, es), es);
 	if (plan->filter)
 		ExplainPropertyText("Join Filter",
 							deparse(node, make_ands_explicit(plan->filter), ancestors, es), es);
 	if (plan->filter && es->analyze && instrument && instrument->nloops > 0)
 		ExplainPropertyFloat("Rows Removed by Join Filter", NULL,
 							 instrument->nfiltered2 / instrument->nloops, 0, es);
+	if (plan->one_time_filter)
+		ExplainPropertyText("One-Time Filter",
+							deparse(node, make_ands_explicit(plan->one_time_filter), ancestors, es),
+							es);
+	explain_strategy(node, report, es);
 	ExplainPropertyText("Held Input", node->held == INPUT_OUTER ? "Outer" : "Inner", es);
 	if (!plan->is_mapjoin)
 	{
 		ExplainPropertyText("Hot Path", "Hash Join", es);
-		ExplainPropertyText("Cold Path", cold_path(&report->counts), es);
+		ExplainPropertyText("Cold Path", cold_path(&report->counts, es->analyze), es);
 	}
 	if (!report->executed)
 		return;

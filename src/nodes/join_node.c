@@ -54,6 +54,8 @@ begin_join(CustomScanState *css, EState *estate, int eflags)
 	node->budget.limit = get_hash_memory_limit();
 	begin_child(node, INPUT_OUTER, outerPlan(scan), eflags);
 	begin_child(node, INPUT_INNER, innerPlan(scan), eflags);
+	if (scan->custom_plans)
+		lookups_begin(node, linitial(scan->custom_plans), eflags);
 
 	if (node->plan.computed)
 		target_list = (List *) inline_computed((Node *) target_list, &node->plan);
@@ -61,6 +63,7 @@ begin_join(CustomScanState *css, EState *estate, int eflags)
 
 	/* This checks privileges, and finds the subplans that even plain EXPLAIN shows. */
 	node->compiled_filter = ExecInitQual(node->plan.filter, &css->ss.ps);
+	node->one_time_filter = ExecInitQual(node->plan.one_time_filter, &css->ss.ps);
 	join_check_key_privileges(&node->plan);
 }
 
@@ -73,32 +76,22 @@ end_join(CustomScanState *css)
 		source_close(node->base.raw);
 	ExecEndNode(outerPlanState(css));
 	ExecEndNode(innerPlanState(css));
+	ExecEndNode(node->lookups.join);
 	if (node->budget.context)
 		MemoryContextDelete(node->budget.context);
 }
 
 static void
-rescan_child(JoinChild *child)
-{
-	if (child->source)
-		source_restart(child->source);
-
-	/* Changed parameters will see to it at the next read. */
-	if (child->state->chgParam == NULL)
-		ExecReScan(child->state);
-}
-
-/* Keys are computed by the children, so only the held child's parameters bear on the held side. */
-static void
 rescan_join(CustomScanState *css)
 {
 	JoinNode *node = (JoinNode *) css;
-	JoinChild *held = &node->children[node->held];
 
 	batch_node_rescan(&node->base);
-	if (node->joiner == NULL || join_restart(node->joiner, held->state->chgParam != NULL))
-		rescan_child(held);
-	rescan_child(&node->children[!node->held]);
+	if (node->lookups.join)
+		lookups_rescan(node);
+	if (!whole_restart(node))
+		join_child_rescan(&node->children[node->held]);
+	join_child_rescan(&node->children[!node->held]);
 }
 
 static const BatchNodeMethods exec_methods = {

@@ -4,8 +4,11 @@
  *
  *	  join_node.c		the executor's callbacks
  *	  join_parallel.c	the team, in a parallel query's shared memory
- *	  join_source.c		the node's raw source, which runs a Joiner
+ *	  join_source.c		the node's raw source, which takes rows from the next two
+ *	  join_lookups.c	index lookups, while the rows are few
+ *	  join_whole.c		the whole read, which runs a Joiner
  *	  join_spec.c		what that is asked to do
+ *	  join_child.c		the inputs
  *	  join_explain.c	EXPLAIN, from the counts of join_report.c
  */
 #ifndef SKEWJOIN_JOIN_NODE_H
@@ -16,14 +19,40 @@
 #include "nodes/batch_node.h"
 #include "nodes/join_report.h"
 #include "nodes/joinplan.h"
+#include "store/queue.h"
 
 typedef struct JoinChild
 {
 	PlanState *state;
-	BatchSource *source; /* NULL until it is first read */
+	RowQueue *rows;		 /* NULL until it is first read in batches */
 	Bitmapset *returned; /* its columns that the node's qual and target list read */
 	Bitmapset *tested;	 /* and that the join filter does */
 } JoinChild;
+
+/* How the node is joining rows now. */
+typedef enum JoinWay
+{
+	WAY_UNDECIDED,
+	WAY_LOOKUPS,
+	WAY_WHOLE_READ,
+	WAY_DONE
+} JoinWay;
+
+typedef struct Lookups
+{
+	PlanState *join;	 /* NULL if the plan has none */
+	BatchSource *source; /* of its rows, once they are many */
+
+	/* Of the current execution. */
+	bool may_give_up;
+	bool gave_up;
+	bool reads_queue; /* for outer rows, and no longer the child itself */
+	uint64 nprobes;
+	uint64 nrows;
+	double work;
+	double next_review; /* at so much work */
+	int64 buffers_mark; /* the process's count, up to which work has been charged */
+} Lookups;
 
 typedef struct JoinNode
 {
@@ -31,13 +60,18 @@ typedef struct JoinNode
 	JoinPlan plan;
 	int topk;
 	JoinChild children[NUM_INPUTS];
+	Lookups lookups;
+	ExprState *one_time_filter;
 	ExprState *compiled_filter;
 	Budget budget; /* it has no context until rows are first asked for */
 
 	/* From then on. */
 	BatchSource raw;
+	const Bitmapset *wanted; /* of its columns */
+	JoinWay way;
+	WayCounts ways;
 	Qual *filter;
-	Joiner *joiner; /* NULL until the first fetch */
+	Joiner *joiner; /* NULL until a whole read starts */
 	JoinInput held; /* by the latest Joiner */
 	Report *report; /* under EXPLAIN ANALYZE, of the Joiners that are gone */
 
@@ -45,8 +79,9 @@ typedef struct JoinNode
 	Team team;
 	dsm_segment *segment; /* in the leader */
 	int nworkers;
-	Report *shared_reports; /* of each worker, under EXPLAIN ANALYZE */
-	Report *workers_report; /* their sum, once they have finished */
+	pg_atomic_uint64 *shared_switches; /* of the workers */
+	Report *shared_reports;			   /* of each worker, under EXPLAIN ANALYZE */
+	Report *workers_report;			   /* their sum, once they have finished */
 } JoinNode;
 
 typedef struct TopkNode
@@ -84,7 +119,25 @@ extern void join_shutdown(CustomScanState *css);
 /* join_source.c */
 extern BatchSource *join_source_open(BatchNode *base, const Bitmapset *wanted,
 									 const Measures *measures);
-extern void join_source_discard_joiner(JoinNode *node);
+
+/* join_lookups.c */
+extern void lookups_begin(JoinNode *node, Plan *plan, int eflags);
+extern bool lookups_next(JoinNode *node);
+extern void lookups_resume(JoinNode *node);
+extern void lookups_rescan(JoinNode *node);
+
+/* join_whole.c */
+extern bool whole_next(JoinNode *node);
+extern bool whole_restart(JoinNode *node);
+extern void whole_discard(JoinNode *node);
+
+/* join_child.c */
+extern Bitmapset *join_child_columns(const JoinPlan *plan, JoinInput input,
+									 const Bitmapset *scan_columns);
+extern Bitmapset *join_child_columns_read(const JoinNode *node, JoinInput input);
+extern SourceRequest join_source_request(JoinNode *node, const Bitmapset *wanted);
+extern RowQueue *join_child_rows(JoinNode *node, JoinInput input);
+extern void join_child_rescan(JoinChild *child);
 
 /* join_spec.c */
 extern void join_check_key_privileges(const JoinPlan *plan);

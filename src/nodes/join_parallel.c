@@ -9,12 +9,14 @@
  */
 #include "postgres.h"
 
+#include "nodes/activity.h"
 #include "nodes/join_node.h"
 
 typedef struct SharedHeader
 {
 	Size memory_limit; /* the leader's; a setting may have changed by the time the workers start */
 	bool has_reports;
+	pg_atomic_uint64 switches; /* of the workers, for the leader's statistics */
 } SharedHeader;
 
 static TeamShared *
@@ -40,7 +42,7 @@ shape_of(const JoinNode *node, const ParallelContext *pcxt)
 static void
 detach(JoinNode *node)
 {
-	join_source_discard_joiner(node);
+	whole_discard(node);
 	batch_node_forget_rows(&node->base);
 	if (team_is_parallel(&node->team))
 		team_detach(&node->team);
@@ -54,6 +56,7 @@ attach(JoinNode *node, SharedHeader *header, int member)
 	detach(node);
 	node->budget.limit = header->memory_limit;
 	team_attach(&node->team, shared, member, join_node_state(node)->state->es_query_cxt);
+	node->shared_switches = &header->switches;
 	node->nworkers = shared->shape.nmembers - 1;
 	if (header->has_reports)
 		node->shared_reports = (Report *) ((char *) header + reports_offset(shared->shape));
@@ -75,7 +78,9 @@ join_initialize_dsm(CustomScanState *css, ParallelContext *pcxt, void *space)
 	/* There is then no segment either. */
 	if (pcxt->nworkers == 0)
 		return;
-	*header = (SharedHeader){node->budget.limit, css->ss.ps.instrument != NULL};
+	header->memory_limit = node->budget.limit;
+	header->has_reports = css->ss.ps.instrument != NULL;
+	pg_atomic_init_u64(&header->switches, 0);
 	team_create(shared_team(header), shape_of(node, pcxt), pcxt->seg);
 	attach(node, header, 0);
 	node->segment = pcxt->seg;
@@ -126,6 +131,10 @@ join_shutdown(CustomScanState *css)
 	if (!team_is_parallel(&node->team))
 		return;
 	detach(node);
+	if (member == 0)
+		node_activity.switches += pg_atomic_read_u64(node->shared_switches);
+	else
+		pg_atomic_fetch_add_u64(node->shared_switches, (int64) node->ways.switches);
 	if (node->shared_reports == NULL)
 		return;
 
@@ -139,7 +148,9 @@ join_shutdown(CustomScanState *css)
 			node->workers_report = MemoryContextAllocZero(css->ss.ps.state->es_query_cxt,
 														  sizeof(Report));
 		on_dsm_detach(node->segment, collect_reports, PointerGetDatum(node));
+		return;
 	}
-	else if (node->report)
+	report_add_ways(&node->shared_reports[member - 1], &node->ways);
+	if (node->report)
 		report_add(&node->shared_reports[member - 1], node->report, REPORTS_SUCCESSIVE);
 }

@@ -30,9 +30,19 @@ add_key(Report *total, ReportedKey key)
 }
 
 void
+report_add_ways(Report *total, const WayCounts *ways)
+{
+	total->ways.probes += ways->probes;
+	total->ways.lookup_rows += ways->lookup_rows;
+	total->ways.whole_rows += ways->whole_rows;
+	total->ways.switches += ways->switches;
+}
+
+void
 report_add(Report *total, const Report *part, ReportRelation how)
 {
 	total->executed |= part->executed;
+	report_add_ways(total, &part->ways);
 	total->counts.keyed += part->counts.keyed;
 	total->counts.null_keyed += part->counts.null_keyed;
 	total->counts.merged += part->counts.merged;

@@ -19,9 +19,19 @@ typedef struct ReportedKey
 	char label[KEY_LABEL_SIZE];
 } ReportedKey;
 
+/* How the node's rows were joined, over all executions. */
+typedef struct WayCounts
+{
+	uint64 probes;
+	uint64 lookup_rows;
+	uint64 whole_rows;
+	uint64 switches; /* from lookups to a whole read */
+} WayCounts;
+
 typedef struct Report
 {
-	bool executed;
+	bool executed; /* a whole read */
+	WayCounts ways;
 	RowCounts counts;
 	Size peak_memory;
 	uint64 peak_disk;
@@ -38,6 +48,7 @@ typedef enum ReportRelation
 } ReportRelation;
 
 extern void report_add_joiner(Report *total, Joiner *joiner);
+extern void report_add_ways(Report *total, const WayCounts *ways);
 extern void report_add(Report *total, const Report *part, ReportRelation how);
 extern void append_key_value(StringInfo values, Oid type, Datum value, bool isnull);
 extern char *short_key_label(StringInfo values);

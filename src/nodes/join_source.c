@@ -1,14 +1,19 @@
 /*
  * join_source.c
- *	  A join node's raw source: batches of its scan tuples, from a Joiner.
+ *	  A join node's raw source: batches of its scan tuples.
  *
- * The children's sources, the filter and the batch belong to the node, and know
- * nothing of which input is held.  That is chosen when a Joiner is created.
+ * They come from lookups, if the plan has them, until those give up; and from a
+ * whole read after that.  Every outer row is joined in just one of the two ways.
+ *
+ * Each process of a parallel join decides for itself.  One that gives up late may
+ * find the others past the point of taking its outer rows.  It then helps them to
+ * finish, and goes back to lookups for the rows that it is left with.
  */
 #include "postgres.h"
 
 #include "executor/executor.h"
 
+#include "nodes/activity.h"
 #include "nodes/join_node.h"
 
 static JoinNode *
@@ -17,93 +22,36 @@ owner_of(BatchSource *raw)
 	return (JoinNode *) ((char *) raw - offsetof(JoinNode, raw));
 }
 
-static TupleDesc
-scan_desc(const JoinNode *node)
+static JoinWay
+first_way(JoinNode *node)
 {
-	return node->base.css.ss.ss_ScanTupleSlot->tts_tupleDescriptor;
+	if (!ExecQualAndReset(node->one_time_filter, join_node_state(node)->ps_ExprContext))
+		return WAY_DONE;
+
+	/* A held side that has outlived a rescan is cheaper than any lookup. */
+	return node->lookups.join && node->joiner == NULL ? WAY_LOOKUPS : WAY_WHOLE_READ;
 }
 
-/* Those of the scan tuple's columns that are an input's, by its own numbers. */
-static Bitmapset *
-columns_of_input(const JoinPlan *plan, JoinInput input, const Bitmapset *scan_columns)
+static JoinWay
+way_after_lookups(JoinNode *node)
 {
-	int first = first_column_of(plan, input);
-	Bitmapset *columns = NULL;
-
-	for (int c = first - 1;
-		 (c = bms_next_member(scan_columns, c)) >= 0 && c < first + plan->ncolumns[input];)
-		columns = bms_add_member(columns, c - first);
-	return columns;
+	if (!node->lookups.gave_up)
+		return WAY_DONE;
+	node->ways.switches++;
+	node_activity.switches++;
+	return WAY_WHOLE_READ;
 }
 
-static Bitmapset *
-columns_read(const JoinNode *node, JoinInput input)
+static JoinWay
+way_after_whole_read(JoinNode *node)
 {
-	Bitmapset *columns = bms_union(node->children[input].returned, node->children[input].tested);
-	ListCell *cell;
+	const RowQueue *outer = node->children[INPUT_OUTER].rows;
 
-	foreach(cell, node->plan.key_columns[input])
-		columns = bms_add_member(columns, lfirst_int(cell));
-	return columns;
-}
-
-static void
-open_child(JoinNode *node, JoinInput input)
-{
-	SourceRequest request = {.wanted = columns_read(node, input),
-							 .capacity = node->raw.batch->capacity,
-							 .allowance = budget_share(node->budget.limit, SHARE_SOURCE),
-							 .budget = &node->budget};
-
-	node->children[input].source = scan_open(node->children[input].state, &request);
-}
-
-static void
-create_filter(JoinNode *node)
-{
-	ExprScope scope = {.owner = join_node_state(node),
-					   .input = node->raw.batch,
-					   .desc = scan_desc(node),
-					   .allowance = budget_share(node->budget.limit, SHARE_SOURCE) / 2};
-
-	node->filter = qual_create(node->plan.filter, node->compiled_filter, &scope);
-}
-
-static void
-create_joiner(JoinNode *node, JoinInput held)
-{
-	MemoryContext caller = MemoryContextSwitchTo(node->budget.context);
-	JoinSpec spec;
-
-	for (JoinInput i = INPUT_OUTER; i < NUM_INPUTS; i++)
-		if (node->children[i].source == NULL)
-			open_child(node, i);
-	if (node->plan.filter && node->filter == NULL)
-		create_filter(node);
-
-	spec = join_make_spec(node, held);
-	node->held = held;
-	node->joiner = join_create(&spec);
-	pfree(spec.keys);
-	MemoryContextSwitchTo(caller);
-}
-
-/* Rows that it has returned become invalid. */
-void
-join_source_discard_joiner(JoinNode *node)
-{
-	PlanState *state = join_node_state(node);
-
-	if (node->joiner == NULL)
-		return;
-	if (state->instrument)
-	{
-		if (node->report == NULL)
-			node->report = MemoryContextAllocZero(state->state->es_query_cxt, sizeof(Report));
-		report_add_joiner(node->report, node->joiner);
-	}
-	join_destroy(node->joiner);
-	node->joiner = NULL;
+	if (!node->lookups.gave_up || !team_is_parallel(&node->team) ||
+		(outer->input_ended && outer->nwaiting == 0))
+		return WAY_DONE;
+	lookups_resume(node);
+	return WAY_LOOKUPS;
 }
 
 static bool
@@ -111,15 +59,35 @@ raw_next(BatchSource *raw)
 {
 	JoinNode *node = owner_of(raw);
 
-	if (unlikely(node->joiner == NULL))
-		create_joiner(node, node->plan.held);
-	return join_next(node->joiner);
+	for (;;)
+		switch (node->way)
+		{
+			case WAY_UNDECIDED:
+				node->way = first_way(node);
+				break;
+
+			case WAY_LOOKUPS:
+				if (lookups_next(node))
+					return true;
+				node->way = way_after_lookups(node);
+				break;
+
+			case WAY_WHOLE_READ:
+				if (whole_next(node))
+					return true;
+				node->way = way_after_whole_read(node);
+				break;
+
+			case WAY_DONE:
+				return false;
+		}
 }
 
-/* The node restarts the Joiner itself, since that decides which children it rescans. */
+/* The node rewinds the rest itself, since it must do so even if this source was never opened. */
 static void
 raw_restart(BatchSource *raw)
 {
+	owner_of(raw)->way = WAY_UNDECIDED;
 }
 
 static void
@@ -127,10 +95,12 @@ raw_close(BatchSource *raw)
 {
 	JoinNode *node = owner_of(raw);
 
-	join_source_discard_joiner(node);
+	whole_discard(node);
+	if (node->lookups.source)
+		source_close(node->lookups.source);
 	for (JoinInput i = INPUT_OUTER; i < NUM_INPUTS; i++)
-		if (node->children[i].source)
-			source_close(node->children[i].source);
+		if (node->children[i].rows)
+			source_close(&node->children[i].rows->source);
 }
 
 static const SourceMethods raw_methods = {
@@ -146,7 +116,7 @@ batch_capacity(const JoinNode *node)
 	Size ncolumns = expr_bytes_per_row((Node *) node->plan.filter) / (2 * sizeof(Datum));
 
 	for (JoinInput i = INPUT_OUTER; i < NUM_INPUTS; i++)
-		ncolumns += bms_num_members(columns_read(node, i));
+		ncolumns += bms_num_members(join_child_columns_read(node, i));
 	return join_capacity(node->budget.limit, (int) ncolumns);
 }
 
@@ -155,14 +125,15 @@ join_source_open(BatchNode *base, const Bitmapset *wanted, const Measures *measu
 {
 	JoinNode *node = (JoinNode *) base;
 	Bitmapset *tested = scan_columns_of(node->plan.filter);
+	TupleDesc desc = base->css.ss.ss_ScanTupleSlot->tts_tupleDescriptor;
 
 	budget_init(&node->budget, node->budget.limit);
+	node->wanted = wanted;
 	for (JoinInput i = INPUT_OUTER; i < NUM_INPUTS; i++)
 	{
-		node->children[i].returned = columns_of_input(&node->plan, i, wanted);
-		node->children[i].tested = columns_of_input(&node->plan, i, tested);
+		node->children[i].returned = join_child_columns(&node->plan, i, wanted);
+		node->children[i].tested = join_child_columns(&node->plan, i, tested);
 	}
-	node->raw = (BatchSource){&raw_methods,
-							  batch_create_view(scan_desc(node), batch_capacity(node))};
+	node->raw = (BatchSource){&raw_methods, batch_create_view(desc, batch_capacity(node))};
 	return &node->raw;
 }

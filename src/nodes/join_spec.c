@@ -139,7 +139,7 @@ join_make_spec(JoinNode *node, JoinInput held)
 	{
 		const JoinChild *child = &node->children[i];
 
-		spec.sides[side_of(i, held)] = (SideSpec){.source = child->source,
+		spec.sides[side_of(i, held)] = (SideSpec){.source = &child->rows->source,
 												  .desc = ExecGetResultType(child->state),
 												  .partial = plan->partial[i],
 												  .first_column = first_column_of(plan, i),

@@ -62,6 +62,7 @@ carry_fields(JoinPlan *plan, Carrier *numbers, Carrier *lists, Carrier *expressi
 
 	carry_list(expressions, &plan->conditions);
 	carry_list(expressions, &plan->filter);
+	carry_list(expressions, &plan->one_time_filter);
 	carry_list(expressions, &plan->computed);
 }
 

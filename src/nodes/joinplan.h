@@ -52,6 +52,7 @@ typedef struct JoinPlan
 	List *left_inputs;			   /* integers: the JoinInput of its left argument */
 	List *null_rules;			   /* integers: its NullRule */
 	List *filter;				   /* the other conditions for a match */
+	List *one_time_filter;		   /* conditions on no row */
 	List *computed;
 
 	List *given_keys;	/* integers: the keys that the hint gives values for */

@@ -272,6 +272,8 @@ convert_join(Planning *planning, PlannerInfo *root, JoinPath *stock, Goal goal)
 
 	if (is_partial(&stock->path))
 		path = make_parallel_join(&split, &claim, (Goal){.first_rows = goal.first_rows});
+	else if (relies_on_stock(&split, goal) && lookups_can_follow_stock(&split))
+		return make_serial_join(&split, &claim, goal, true);
 	else
 		path = make_serial_join(&split, &claim, (Goal){.first_rows = goal.first_rows}, false);
 

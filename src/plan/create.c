@@ -284,6 +284,8 @@ create_join_plan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *tar
 		RestrictInfo *clause = lfirst(cell);
 		List **list = clause_decides_match(plan.type, clause, rel) ? &plan.filter : &qual;
 
+		if (clause->pseudoconstant)
+			list = &plan.one_time_filter;
 		*list = lappend(*list, to_scan_form((Node *) clause->clause, &columns));
 	}
 	plan.conditions = (List *) to_scan_form((Node *) plan.conditions, &columns);

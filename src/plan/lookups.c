@@ -88,6 +88,28 @@ is_unfiltered(PlannerInfo *root, const RelOptInfo *rel)
 	return true;
 }
 
+/* Is it a join that should return more rows than its tables have?  Those had better be weighted. */
+static bool
+multiplies(PlannerInfo *root, const RelOptInfo *rel)
+{
+	double inputs = 0;
+	int relid = -1;
+
+	while ((relid = bms_next_member(rel->relids, relid)) >= 0)
+		inputs += root->simple_rel_array[relid] ? root->simple_rel_array[relid]->rows : 0;
+	return rel->rows > inputs;
+}
+
+/* Is the driver sure to have too many rows for lookups? */
+static bool
+is_too_large(const Split *split, JoinInput driver)
+{
+	const RelOptInfo *rel = split->inputs[driver];
+
+	return rel->rows > split->paths[!driver]->total_cost &&
+		   (is_unfiltered(split->root, rel) || multiplies(split->root, rel));
+}
+
 /* For a join that stock reads whole: a way to find the rows that match one of the driver's. */
 static Path *
 find_index_path(const Split *split, JoinInput driver, Goal goal)
@@ -99,8 +121,7 @@ find_index_path(const Split *split, JoinInput driver, Goal goal)
 
 	if (rel->reloptkind != RELOPT_BASEREL || IsA(split->paths[!driver], UniquePath) ||
 		split->stock->path.param_info || whole < LEAST_WHOLE_COST || !enable_nestloop ||
-		(!goal.first_rows && split->inputs[driver]->rows > whole &&
-		 is_unfiltered(split->root, split->inputs[driver])))
+		(!goal.first_rows && is_too_large(split, driver)))
 		return NULL;
 
 	foreach(cell, rel->cheapest_parameterized_paths)

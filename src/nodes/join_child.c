@@ -1,0 +1,74 @@
+/*
+ * join_child.c
+ *	  The two inputs of a join node, as batch sources that can be read ahead.
+ */
+#include "postgres.h"
+
+#include "nodes/join_node.h"
+
+/* Those of the scan tuple's columns that are an input's, by its own numbers. */
+Bitmapset *
+join_child_columns(const JoinPlan *plan, JoinInput input, const Bitmapset *scan_columns)
+{
+	int first = first_column_of(plan, input);
+	Bitmapset *columns = NULL;
+
+	for (int c = first - 1;
+		 (c = bms_next_member(scan_columns, c)) >= 0 && c < first + plan->ncolumns[input];)
+		columns = bms_add_member(columns, c - first);
+	return columns;
+}
+
+Bitmapset *
+join_child_columns_read(const JoinNode *node, JoinInput input)
+{
+	Bitmapset *columns = bms_union(node->children[input].returned, node->children[input].tested);
+	ListCell *cell;
+
+	foreach(cell, node->plan.key_columns[input])
+		columns = bms_add_member(columns, lfirst_int(cell));
+
+	/* Of columns that are known to be equal, the lookups may use others than the keys do. */
+	if (input == INPUT_OUTER && node->lookups.join)
+		columns = bms_add_range(columns, 0, node->plan.ncolumns[input] - 1);
+	return columns;
+}
+
+/* What the node asks of any source that it reads. */
+SourceRequest
+join_source_request(JoinNode *node, const Bitmapset *wanted)
+{
+	return (SourceRequest){.wanted = wanted,
+						   .capacity = node->raw.batch->capacity,
+						   .allowance = budget_share(node->budget.limit, SHARE_SOURCE),
+						   .budget = &node->budget};
+}
+
+/* The input's rows, from the first that has not been fetched singly. */
+RowQueue *
+join_child_rows(JoinNode *node, JoinInput input)
+{
+	JoinChild *child = &node->children[input];
+
+	if (child->rows == NULL)
+	{
+		MemoryContext caller = MemoryContextSwitchTo(node->budget.context);
+		SourceRequest request = join_source_request(node, join_child_columns_read(node, input));
+
+		child->rows = queue_open(scan_open(child->state, &request), ExecGetResultType(child->state),
+								 &request);
+		MemoryContextSwitchTo(caller);
+	}
+	return child->rows;
+}
+
+void
+join_child_rescan(JoinChild *child)
+{
+	if (child->rows)
+		source_restart(&child->rows->source);
+
+	/* Changed parameters will see to it at the next read. */
+	if (child->state->chgParam == NULL)
+		ExecReScan(child->state);
+}
