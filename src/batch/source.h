@@ -31,6 +31,8 @@ struct KeyFilter
 
 	/* Drop rows that cannot match.  The key columns need be valid only in the selected rows. */
 	void (*apply)(KeyFilter *filter, const Column *const *keys, Selection *rows);
+
+	uint64 nremoved; /* so far, wherever it was applied */
 };
 
 /*

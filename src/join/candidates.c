@@ -12,6 +12,8 @@
  * are passed over in streaks (marks.h), and two adjacent streaks of one length
  * are joined by whoever passes them, so a walk takes logarithmic time for each
  * row that it lists.
+ *
+ * Nor are the rows of a large group that a search rules out (search.c).
  */
 #include "postgres.h"
 
@@ -32,8 +34,13 @@ candidates_init(Candidates *candidates, const JoinCommon *join)
 
 /* The caller is to keep "settled" up to date with the candidates that it has been given. */
 void
-candidates_begin(Candidates *candidates, Hits *hits, JoinRule rule, const bool *settled)
+candidates_begin(Candidates *candidates, const Batch *batch, Hits *hits, JoinRule rule,
+				 const bool *settled)
 {
+	const Search *search = candidates->join->search;
+
+	candidates->batch = batch;
+	candidates->follows_links = search && search_narrow_hits(search, batch, hits);
 	candidates->hits = hits;
 	candidates->rule = rule;
 	candidates->settled = settled;
@@ -82,6 +89,19 @@ matched_ahead(char *entry, uint32 count, bool variable, Size stride)
 	return 1U << streak;
 }
 
+/* How many entries from this one on cannot match the streamed row. */
+static inline uint32
+hopeless_ahead(const Candidates *candidates, int row, char *entry, uint32 count, bool variable,
+			   Size stride)
+{
+	uint32 n = candidates->rule.once[HELD] ? matched_ahead(entry, count, variable, stride) : 0;
+
+	if (n > 0 || !candidates->follows_links)
+		return n;
+	return search_failing_ahead(candidates->join->search, candidates->batch, row,
+								entry_row(variable, entry));
+}
+
 /* Fill the batch from the rest of this round.  "selective" is a constant. */
 static pg_attribute_always_inline int
 list_round(Candidates *candidates, bool selective)
@@ -106,7 +126,9 @@ list_round(Candidates *candidates, bool selective)
 
 		while (n < end && (!selective || count > 0))
 		{
-			uint32 step = selective ? matched_ahead(entry, count, variable, stride) : 0;
+			uint32 step = selective ?
+							  hopeless_ahead(candidates, row, entry, count, variable, stride) :
+							  0;
 
 			if (step == 0)
 			{
@@ -139,8 +161,9 @@ candidates_next(Candidates *candidates)
 	while (n == 0 && (candidates->next_hit < candidates->hits->nhits || start_round(candidates)))
 	{
 		CHECK_FOR_INTERRUPTS();
-		n = candidates->rule.once[HELD] ? list_round(candidates, true) :
-										  list_round(candidates, false);
+		n = candidates->rule.once[HELD] || candidates->follows_links ?
+				list_round(candidates, true) :
+				list_round(candidates, false);
 	}
 	return n;
 }

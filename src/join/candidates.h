@@ -13,6 +13,8 @@ typedef struct Candidates
 	Hits *hits; /* each is used up from the front */
 	JoinRule rule;
 	const bool *settled;
+	const Batch *batch;
+	bool follows_links; /* of the search */
 	int next_hit;
 	uint32 quota; /* of candidates from each hit in this round */
 
@@ -22,7 +24,7 @@ typedef struct Candidates
 } Candidates;
 
 extern void candidates_init(Candidates *candidates, const JoinCommon *join);
-extern void candidates_begin(Candidates *candidates, Hits *hits, JoinRule rule,
+extern void candidates_begin(Candidates *candidates, const Batch *batch, Hits *hits, JoinRule rule,
 							 const bool *settled);
 extern int candidates_next(Candidates *candidates);
 

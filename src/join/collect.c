@@ -56,9 +56,9 @@ create_partitioner(Held *held, int bits)
 
 /* A serial join forms its team once it knows how many partitions it has. */
 void
-held_form_serial_team(Held *held)
+held_form_serial_team(Held *held, int bits)
 {
-	TeamShape shape = {.nmembers = 1, .bits = held->partitioner->bits};
+	TeamShape shape = {.nmembers = 1, .bits = bits};
 	TeamShared *shared;
 
 	if (held->join->team->shared)
@@ -78,6 +78,7 @@ held_begin(Held *held)
 
 	*held = (Held){.join = join,
 				   .context = held->context,
+				   .key_range = EMPTY_KEY_RANGE,
 				   .phase = parallel ? team_enter_build(team) : BUILD_COLLECT};
 	if (held->phase != BUILD_COLLECT)
 		return false;
@@ -99,7 +100,7 @@ start_spilling(Held *held)
 	bloom.cells = join_alloc(join, held->context, bloom_size(bloom));
 	zero_interruptibly(bloom.cells, bloom_size(bloom));
 
-	held_form_serial_team(held);
+	held_form_serial_team(held, held->partitioner->bits);
 	held->partitioner->bloom = held->bloom = bloom;
 	partitioner_spill_to(held->partitioner, team_own_file(join->team, HELD));
 }
@@ -187,19 +188,6 @@ add_rows(Held *held, const Batch *batch, Selection rows, bool aside)
 	}
 }
 
-/*
- * If only the first match counts and nothing but the key decides it, a second
- * row with the same key is of no use.
- */
-static bool
-repeats_are_useless(const Held *held)
-{
-	const JoinCommon *join = held->join;
-
-	return join->spec.rule.once[STREAMED] && join->keys.exact && !join->spec.filter &&
-		   held->partitioner->bits > 0 && join_share(join, SHARE_HOT_TABLE) >= RECENT_WORDS_SIZE;
-}
-
 /* Drop the rows whose word is in a small cache of the latest ones, as a hot key's will be. */
 static Selection
 drop_repeats(Held *held, const uint64 *words, Selection rows)
@@ -228,15 +216,20 @@ drop_repeats(Held *held, const uint64 *words, Selection rows)
 void
 held_add(Held *held, const HashedBatch *rows)
 {
+	const JoinCommon *join = held->join;
 	Selection keyed = rows->keyed;
 
 	held->has_null_key |= rows->null_keyed.nrows > 0;
 	if (held->group_sizes)
 		sketch_observe(held->group_sizes, rows->batch, keyed);
-	if (repeats_are_useless(held))
+	if (join->keys.exact && !team_is_parallel(join->team) &&
+		!partitioner_is_spilling(held->partitioner))
+		key_range_widen(&held->key_range, rows->batch->words, keyed);
+	if (held_needs_only_keys(held) && held->partitioner->bits > 0 &&
+		join_share(join, SHARE_HOT_TABLE) >= RECENT_WORDS_SIZE)
 		keyed = drop_repeats(held, rows->batch->words, keyed);
 
 	add_rows(held, rows->batch, keyed, false);
-	if (held->join->spec.rule.keep[HELD])
+	if (join->spec.rule.keep[HELD])
 		add_rows(held, rows->batch, rows->null_keyed, true);
 }

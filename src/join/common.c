@@ -25,6 +25,27 @@ common_init(JoinCommon *join, const JoinSpec *spec)
 			join->stored_keys[side] = bms_add_member(join->stored_keys[side], keys[k].column[side]);
 		common_init_layout(join, side, &join->layouts[side]);
 	}
+	if (spec->nterms > 0)
+		join->search = search_create(spec->terms, spec->nterms, &join->layouts[HELD]);
+}
+
+/* The columns that are packed into the side's rows. */
+Bitmapset *
+stored_columns(const JoinCommon *join, Side side)
+{
+	const SideSpec *spec = &join->spec.sides[side];
+	Bitmapset *columns = bms_union(spec->returned, spec->tested);
+
+	for (const SearchTerm *term = join->spec.terms; term < join->spec.terms + join->spec.nterms;
+		 term++)
+	{
+		columns = bms_add_member(columns, term->column[side]);
+		if (term->exempt[side] >= 0)
+			columns = bms_add_member(columns, term->exempt[side]);
+	}
+	if (spec->weighted)
+		columns = bms_add_range(columns, weight_column(spec), mask_column(spec));
+	return bms_add_members(columns, join->stored_keys[side]);
 }
 
 void
@@ -32,6 +53,8 @@ common_init_layout(const JoinCommon *join, Side side, RowLayout *layout)
 {
 	int mark_bits = rule_tracks(join->spec.rule, HELD) ? ALL_MARK_BITS : BASIC_MARK_BITS;
 
+	if (search_needs_links(join->spec.terms, join->spec.nterms))
+		mark_bits = LINKED_MARK_BITS;
 	layout_init(layout, join->spec.sides[side].source->batch, stored_columns(join, side),
 				side == HELD ? mark_bits : 0);
 }

@@ -44,6 +44,7 @@ typedef struct JoinCommon
 	Keys keys;
 	RowLayout layouts[NUM_SIDES];
 	Bitmapset *stored_keys[NUM_SIDES]; /* the key columns, unless the keys are exact */
+	const Search *search;			   /* NULL unless the spec has terms */
 	Team *team;
 	RowCounts counts;
 } JoinCommon;
@@ -57,6 +58,7 @@ typedef struct HashedBatch
 } HashedBatch;
 
 extern void common_init(JoinCommon *join, const JoinSpec *spec);
+extern Bitmapset *stored_columns(const JoinCommon *join, Side side);
 extern void common_init_layout(const JoinCommon *join, Side side, RowLayout *layout);
 extern Batch *common_create_batch(const JoinCommon *join, Side side, const Bitmapset *columns);
 extern HashedBatch hashed_batch_create(Batch *batch);
@@ -71,18 +73,6 @@ static inline void *
 join_alloc(const JoinCommon *join, MemoryContext context, Size size)
 {
 	return budget_alloc(join->spec.budget, context, size);
-}
-
-/* The columns that are packed into the side's rows. */
-static inline Bitmapset *
-stored_columns(const JoinCommon *join, Side side)
-{
-	const SideSpec *spec = &join->spec.sides[side];
-	Bitmapset *columns = bms_union(spec->returned, spec->tested);
-
-	if (spec->weighted)
-		columns = bms_add_range(columns, weight_column(spec), mask_column(spec));
-	return bms_add_members(columns, join->stored_keys[side]);
 }
 
 #endif /* SKEWJOIN_COMMON_H */

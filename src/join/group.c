@@ -5,6 +5,8 @@
  * Nearly every group has one key, stored as the same bytes in all its rows, so
  * one comparison with a streamed row decides for all of them.  The rows of any
  * other group are marked as mixed, and are compared one by one.
+ *
+ * A large group is also sorted within itself, if it is to be searched.
  */
 #include "postgres.h"
 
@@ -41,7 +43,7 @@ groups_build_run(const JoinCommon *join, const Run *run, const RowBlock *blocks)
 	uint32 first = 0;
 
 	run_sort(run, &join->layouts[HELD], blocks);
-	if (join->keys.exact)
+	if (join->keys.exact && join->search == NULL)
 		return;
 
 	for (uint32 end = 1; end <= run->nrows; end++)
@@ -53,6 +55,8 @@ groups_build_run(const JoinCommon *join, const Run *run, const RowBlock *blocks)
 			continue;
 		if (end - first > 1 && !keys_word_decides(&join->keys, word))
 			mark_if_mixed(join, run, first, end);
+		if (join->search)
+			search_prepare_group(join->search, run->entries + first * stride, end - first);
 		first = end;
 	}
 }

@@ -160,8 +160,11 @@ hot_load(HotTable *table, Held *held)
 		RowIndex only = 0;
 		Hits hit = {0, &only, &key->first, &key->count};
 
-		runs_find(held->spilled ? &fetched : held->runs, held->spilled ? 0 : held->bits,
-				  &held->join->layouts[HELD], &key->word, (Selection){1, &only}, &hit);
+		if (held->spilled)
+			runs_find(&fetched, 0, &held->join->layouts[HELD], &key->word, (Selection){1, &only},
+					  &hit);
+		else
+			held_find(held, &key->word, (Selection){1, &only}, &hit);
 		if (hit.nhits == 0)
 			key->count = 0;
 		table->nrows += key->count;
@@ -169,15 +172,13 @@ hot_load(HotTable *table, Held *held)
 	MemoryContextSwitchTo(caller);
 }
 
+/* Only copies need this, and only their groups' first rows are looked at; see stream.c. */
 void
 hot_clear_matches(HotTable *table, const RowLayout *layout)
 {
 	for (int k = 1; k <= table->nkeys; k++)
-	{
-		HotKey *key = &table->keys[k];
-
-		run_clear_matches(&(Run){.entries = key->first, .nrows = key->count}, layout);
-	}
+		if (table->keys[k].count > 0)
+			row_clear_matched(entry_row(layout_is_variable(layout), table->keys[k].first));
 }
 
 /*

@@ -28,6 +28,7 @@
 #include "utils/memutils.h"
 
 #include "join/join.h"
+#include "join/sieve.h"
 
 /* For each row of a batch: words, selections, hits, candidates and packing targets. */
 #define BATCH_BYTES_PER_ROW 80
@@ -138,6 +139,8 @@ settle(Joiner *joiner)
 	else
 		held_settle(&joiner->held);
 	skew_held_ready(&joiner->skew);
+	if (join->spec.sieve)
+		sieve_open(join->spec.sieve, &joiner->held);
 	if (join->spec.skew.side == HELD)
 		join->counts.hot += joiner->skew.table.nrows;
 }
@@ -178,6 +181,14 @@ read_streamed(Joiner *joiner)
 	return STAGE_END_STREAM;
 }
 
+static void
+free_held_side(Joiner *joiner)
+{
+	if (joiner->common.spec.sieve)
+		sieve_close(joiner->common.spec.sieve);
+	MemoryContextReset(joiner->held.context);
+}
+
 /* Only a serial join can use its held side again. */
 static void
 finish(Joiner *joiner)
@@ -186,7 +197,7 @@ finish(Joiner *joiner)
 	merge_reset(&joiner->merge);
 	if (!team_is_parallel(joiner->common.team))
 		return;
-	MemoryContextReset(joiner->held.context);
+	free_held_side(joiner);
 	team_leave(joiner->common.team);
 }
 
@@ -300,7 +311,7 @@ forget_held_side(Joiner *joiner)
 		team_release(team);
 	if (!team_is_parallel(team))
 		*team = (Team){0};
-	MemoryContextReset(joiner->held.context);
+	free_held_side(joiner);
 	joiner->common.spec.budget->shared = 0;
 	joiner->stage = STAGE_START;
 }

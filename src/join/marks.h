@@ -11,13 +11,18 @@
 
 #include "batch/row.h"
 
-#define ROW_MIXED 0x01 /* the keys of its group are not all identical */
+#define ROW_MIXED 0x01	 /* the keys of its group are not all identical */
+#define ROW_PRESENT 0x01 /* instead, in a dense array, whose keys are exact */
 #define BASIC_MARK_BITS 1
 
 /* A join that tracks matches has the whole byte.  A streak is 2^n matched rows, from this one. */
 #define ROW_MATCHED 0x02
 #define STREAK_SHIFT 2
 #define ALL_MARK_BITS 8
+
+/* A link to a later row of the group may follow that; see search.c. */
+#define ROW_LINK_OFFSET (ROW_FLAGS_OFFSET + 1)
+#define LINKED_MARK_BITS (ALL_MARK_BITS + 32)
 
 static inline uint8
 row_marks(const char *row)
@@ -81,6 +86,19 @@ static inline void
 row_set_streak(char *row, int streak)
 {
 	row_store_marks(row, (row_marks(row) & ROW_MIXED) | ROW_MATCHED | streak << STREAK_SHIFT);
+}
+
+/* In rows; zero if it has none. */
+static inline uint32
+row_link(const char *row)
+{
+	return load_uint32(row + ROW_LINK_OFFSET);
+}
+
+static inline void
+row_set_link(char *row, uint32 distance)
+{
+	memcpy(row + ROW_LINK_OFFSET, &distance, sizeof(distance));
 }
 
 #endif /* SKEWJOIN_MARKS_H */

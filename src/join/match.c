@@ -237,7 +237,8 @@ matcher_next_pairs(Matcher *matcher)
 	if (!matcher->started)
 	{
 		matcher->started = true;
-		candidates_begin(candidates, &matcher->hits, matcher->rule, matcher->settled);
+		candidates_begin(candidates, matcher->batch, &matcher->hits, matcher->rule,
+						 matcher->settled);
 		if (hits_are_pairs(matcher))
 			return pair_hits(matcher);
 	}
@@ -287,6 +288,8 @@ matcher_unmatched_held(Matcher *matcher, const Run *run, uint32 *position)
 	for (; index < run->nrows && n < capacity; index++)
 	{
 		CHECK_FOR_INTERRUPTS();
+		if (!run_has_row(run, &layout, index))
+			continue;
 		rows[n] = run_row(run, &layout, index);
 		n += !row_is_matched(rows[n]);
 	}

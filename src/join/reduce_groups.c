@@ -193,7 +193,9 @@ admit(GroupTable *table, GroupSlot *slot, Run rows, const Matcher *matcher, RowI
 ReducedGroup *
 group_table_find(GroupTable *table, const Matcher *matcher, int hit)
 {
-	Run rows = {.entries = matcher->hits.firsts[hit], .nrows = matcher->hits.counts[hit]};
+	Run rows = {.entries = matcher->hits.firsts[hit],
+				.nrows = matcher->hits.counts[hit],
+				.stride = entry_size(&matcher->join->layouts[HELD])};
 	RowIndex streamed = matcher->hits.rows[hit];
 	uint64 word = matcher->batch->words[streamed];
 	ReducedGroup *group;

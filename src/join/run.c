@@ -7,7 +7,6 @@
 #include "miscadmin.h"
 #include "port/pg_bitutils.h"
 
-#include "join/marks.h"
 #include "join/run.h"
 #include "store/budget.h"
 
@@ -53,6 +52,7 @@ run_at(char *memory, const RowLayout *layout, uint64 nrows, int skip)
 		.directory = (uint32 *) memory,
 		.entries = memory + directory_size(nrows),
 		.nrows = nrows,
+		.stride = entry_size(layout),
 		.skip = skip,
 		.bits = directory_bits(nrows),
 	};
@@ -172,7 +172,8 @@ run_clear_matches(const Run *run, const RowLayout *layout)
 	for (uint32 i = 0; i < run->nrows; i++)
 	{
 		CHECK_FOR_INTERRUPTS();
-		row_clear_matched(run_row(run, layout, i));
+		if (run_has_row(run, layout, i))
+			row_clear_matched(run_row(run, layout, i));
 	}
 }
 

@@ -11,6 +11,7 @@
 #define SKEWJOIN_RUN_H
 
 #include "batch/key.h"
+#include "join/marks.h"
 #include "store/spill.h"
 
 #define MAX_RUN_ROWS (PG_INT32_MAX - 16)
@@ -18,9 +19,10 @@
 typedef struct Run
 {
 	char *entries;
-	uint32 *directory; /* the first entry of each bucket */
+	uint32 *directory; /* the first entry of each bucket; NULL in a dense array */
 	uint32 nrows;
-	uint8 skip; /* leading bits that all the words share */
+	uint32 stride; /* from one entry to the next */
+	uint8 skip;	   /* leading bits that all the words share */
 	uint8 bits;
 } Run;
 
@@ -64,7 +66,22 @@ entry_row(bool variable, char *entry)
 static inline char *
 run_row(const Run *run, const RowLayout *layout, uint32 index)
 {
-	return entry_row(layout_is_variable(layout), run->entries + index * entry_size(layout));
+	return entry_row(layout_is_variable(layout), run->entries + (Size) index * run->stride);
+}
+
+static inline bool
+dense_entry_is_present(bool variable, const char *entry)
+{
+	return variable ? load_uint64(entry + sizeof(uint64)) != 0 :
+					  entry[ROW_FLAGS_OFFSET] & ROW_PRESENT;
+}
+
+/* Only a dense array has gaps. */
+static inline bool
+run_has_row(const Run *run, const RowLayout *layout, uint32 index)
+{
+	return run->directory || dense_entry_is_present(layout_is_variable(layout),
+													run->entries + (Size) index * run->stride);
 }
 
 #endif /* SKEWJOIN_RUN_H */

@@ -18,6 +18,14 @@
 /* Rereading this many spilled held rows costs about what one cold streamed row does. */
 #define HELD_ROWS_PER_COLD_ROW 4
 
+/*
+ * Every row pays for a probe of the hot table, and a hot key's resident rows are
+ * in the processor's cache with or without it.  So over a long stream it must
+ * catch one row in so many.
+ */
+#define LONG_STREAM_ROWS 262144
+#define RESIDENT_HOT_ONE_IN 3
+
 /* Room in the hot table for each given value that fixes only some of the keys. */
 #define KEYS_PER_PARTIAL_VALUE 64
 
@@ -134,6 +142,20 @@ skew_observe_held(Skew *skew, const HashedBatch *rows)
 		complete_given_values(skew, rows);
 }
 
+/* How many of the ranked keys should be hot. */
+static int
+keys_to_promote(const Skew *skew, Counter *const *ranked, int nranked)
+{
+	int ntop = Min(nranked, skew->held->join->spec.skew.topk);
+	uint64 rows = 0;
+
+	if (skew->held->spilled || skew->sketch->seen < LONG_STREAM_ROWS)
+		return ntop;
+	for (int i = 0; i < ntop; i++)
+		rows += ranked[i]->rows;
+	return rows >= skew->sketch->seen / RESIDENT_HOT_ONE_IN ? ntop : 0;
+}
+
 /* Rebuild the hot table from the top of the sketch. */
 void
 skew_promote(Skew *skew)
@@ -144,7 +166,7 @@ skew_promote(Skew *skew)
 					   (2 * (Size) join->layouts[HELD].fixed_size);
 	int nranked;
 	Counter **ranked = sketch_rank(skew->sketch, &nranked);
-	int ntop = Min(nranked, join->spec.skew.topk);
+	int ntop = keys_to_promote(skew, ranked, nranked);
 
 	hot_reset(&skew->table, ntop, skew_share(join, SHARE_HOT_TABLE));
 	for (int i = 0; i < nranked; i++)
@@ -171,13 +193,15 @@ promotion_pays(Skew *skew)
 {
 	int nranked;
 	Counter **ranked = sketch_rank(skew->sketch, &nranked);
-	int ntop = Min(nranked, skew->held->join->spec.skew.topk);
+	int ntop = keys_to_promote(skew, ranked, nranked);
 	bool first = skew->table.keys == NULL;
 	double gain = 0;
 
 	for (int i = 0; i < nranked; i++)
 		gain += (double) ranked[i]->rows * ((i < ntop) - (ranked[i]->promoted && !first));
 	pfree(ranked);
+	if (ntop == 0 && !skew->held->spilled)
+		return skew->table.nkeys > 0;
 	return gain > promotion_cost(skew->held, ntop);
 }
 

@@ -7,6 +7,7 @@
 
 #include "batch/source.h"
 #include "expr/expr.h"
+#include "join/search.h"
 #include "join/sketch.h"
 #include "join/team.h"
 #include "store/budget.h"
@@ -41,8 +42,8 @@ typedef struct SideSpec
 	Bitmapset *returned; /* those of its columns that the caller reads */
 	Bitmapset *tested;	 /* and those that the filter does */
 
-	const Measures
-		*measures; /* as far as they read this side; NULL unless the result may be weighted */
+	/* As far as they read this side; NULL unless the result may be weighted. */
+	const Measures *measures;
 	bool weighted; /* its last columns are weights; see weights.h */
 } SideSpec;
 
@@ -66,6 +67,11 @@ typedef struct JoinSpec
 	Qual *filter;
 	bool filter_is_volatile;	 /* then it sees no pair after a row's only match */
 	Instrumentation *instrument; /* optional; counts the pairs that it removes */
+
+	int nterms; /* that the filter implies, and that large groups are searched by */
+	SearchTerm terms[MAX_SEARCH_TERMS];
+
+	struct Sieve *sieve; /* optional, and the same whenever this source is streamed */
 
 	Team *team; /* NULL for a serial join */
 	Budget *budget;

@@ -132,8 +132,8 @@ stream_route(Stream *stream, const HashedBatch *rows)
 		postpone_cold(stream, words, cold);
 	else
 	{
-		runs_find(held->runs, held->bits, &join->layouts[HELD], words, cold, hits);
-		join->counts.sought += cold.nrows;
+		held_find(held, words, cold, hits);
+		*(held->is_dense ? &join->counts.addressed : &join->counts.sought) += cold.nrows;
 	}
 	matcher_compare_keys(stream->matcher);
 	divert(stream, hits);
