@@ -137,6 +137,15 @@ expanded_view_oid(const RangeTblEntry *rte)
 #define column_is_not_null(desc, i) (TupleDescAttr(desc, i)->attnotnull)
 #endif
 
+/* 16 drops the keys that are redundant, and keeps the rest apart from the query's own lists. */
+#if PG_VERSION_NUM >= 160000
+#define processed_group_clause(root) ((root)->processed_groupClause)
+#define processed_distinct_clause(root) ((root)->processed_distinctClause)
+#else
+#define processed_group_clause(root) ((root)->parse->groupClause)
+#define processed_distinct_clause(root) ((root)->parse->distinctClause)
+#endif
+
 /* 16 renamed the statistics counters. */
 #if PG_VERSION_NUM >= 160000
 #define relation_tuples_returned(rel) ((rel)->pgstat_info->counts.tuples_returned)

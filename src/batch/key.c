@@ -168,15 +168,6 @@ release_scratch(const Keys *keys)
 		MemoryContextReset(keys->scratch);
 }
 
-/* A Datum's bits beyond its type's length depend on where it came from. */
-static inline int64
-integer_value(Datum value, int length)
-{
-	int spare = 64 - BITS_PER_BYTE * length;
-
-	return (int64) ((uint64) value << spare) >> spare;
-}
-
 static pg_noinline struct varlena *
 detoast(const Keys *keys, struct varlena *value)
 {
@@ -438,6 +429,30 @@ separate_nulls(const bool *nulls, Selection *keyed, Selection *null_keyed)
 	*null_keyed = to;
 }
 
+/* Compute the words of the selected rows, which may have NULL only in keys with nulls_match. */
+void
+keys_hash_rows(const Keys *keys, Side side, const Batch *batch, Selection rows, uint64 *words)
+{
+	const uint64 multiplier = keys->multiplier;
+	const uint64 kept = keys->exact ? 0 : WORD_AMBIGUOUS;
+	int nrows = batch->nrows;
+
+	if (keys->exact && keys->nkeys == 1)
+	{
+		const Column column = batch->columns[keys->keys[0].column[side]];
+
+		for (int i = 0; i < nrows; i++)
+			words[i] = mix(integer_value(column.values[i], column.length), multiplier, 0);
+		return;
+	}
+
+	memset(words, 0, nrows * sizeof(uint64));
+	for (int k = 0; k < keys->nkeys; k++)
+		hash_column(keys, &keys->keys[k], side, batch, rows, words);
+	for (int i = 0; i < nrows; i++)
+		words[i] = mix(words[i], multiplier, kept);
+}
+
 /*
  * Compute the word of each row, and separate the rows that match nothing: those
  * with a NULL in a key that lacks nulls_match.  Their word is zero.
@@ -446,12 +461,7 @@ void
 keys_hash(const Keys *keys, Side side, const Batch *batch, uint64 *words, Selection *keyed,
 		  Selection *null_keyed)
 {
-	const Column *first = &batch->columns[keys->keys[0].column[side]];
-	const uint64 multiplier = keys->multiplier;
-	const uint64 kept = keys->exact ? 0 : WORD_AMBIGUOUS;
-	int nrows = batch->nrows;
-
-	selection_of_all(keyed, nrows);
+	selection_of_all(keyed, batch->nrows);
 	null_keyed->nrows = 0;
 	for (int k = 0; k < keys->nkeys; k++)
 	{
@@ -460,23 +470,7 @@ keys_hash(const Keys *keys, Side side, const Batch *batch, uint64 *words, Select
 		if (column->has_nulls && !keys->keys[k].nulls_match)
 			separate_nulls(column->nulls, keyed, null_keyed);
 	}
-
-	if (keys->exact && keys->nkeys == 1)
-	{
-		const Column column = *first;
-
-		for (int i = 0; i < nrows; i++)
-			words[i] = mix(integer_value(column.values[i], column.length), multiplier, 0);
-	}
-	else
-	{
-		memset(words, 0, nrows * sizeof(uint64));
-		for (int k = 0; k < keys->nkeys; k++)
-			hash_column(keys, &keys->keys[k], side, batch, *keyed, words);
-		for (int i = 0; i < nrows; i++)
-			words[i] = mix(words[i], multiplier, kept);
-	}
-
+	keys_hash_rows(keys, side, batch, *keyed, words);
 	for (int i = 0; i < null_keyed->nrows; i++)
 		words[null_keyed->rows[i]] = 0;
 }

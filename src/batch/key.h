@@ -75,6 +75,8 @@ typedef struct Keys
 } Keys;
 
 extern void keys_init(Keys *keys, Key *array, int nkeys, MemoryContext scratch);
+extern void keys_hash_rows(const Keys *keys, Side side, const Batch *batch, Selection rows,
+						   uint64 *words);
 extern void keys_hash(const Keys *keys, Side side, const Batch *batch, uint64 *words,
 					  Selection *keyed, Selection *null_keyed);
 extern void keys_restore(const Keys *keys, Side side, Batch *batch);
@@ -83,6 +85,15 @@ extern bool keys_equal(const Keys *keys, const Batch *streamed, int row,
 extern bool keys_compare_pairs(const Keys *keys, const Batch *streamed, const RowIndex *rows,
 							   const RowLayout *held_layout, char *const *held, int npairs,
 							   bool *equal);
+
+/* A Datum's bits beyond its type's length depend on where it came from. */
+static inline int64
+integer_value(Datum value, int length)
+{
+	int spare = 64 - BITS_PER_BYTE * length;
+
+	return (int64) ((uint64) value << spare) >> spare;
+}
 
 /* Do all rows with this word have equal keys? */
 static inline bool

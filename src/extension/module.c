@@ -11,6 +11,7 @@
 #include "extension/loading.h"
 #include "extension/stats.h"
 #include "hint/setting.h"
+#include "plan/aggregate.h"
 #include "plan/planning.h"
 #include "settings.h"
 
@@ -23,6 +24,7 @@ _PG_init(void)
 {
 	settings_define(check_hints_setting);
 
+	RegisterCustomScanMethods(&agg_methods);
 	RegisterCustomScanMethods(&skewjoin_methods);
 	RegisterCustomScanMethods(&mapjoin_methods);
 	RegisterCustomScanMethods(&topk_methods);
@@ -31,6 +33,7 @@ _PG_init(void)
 
 	planner_hooks_install();
 	join_hooks_install();
+	grouping_hook_install();
 	definition_hooks_install();
 	loading_hooks_install();
 	stats_hooks_install();

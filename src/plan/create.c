@@ -136,7 +136,7 @@ make_target_list(const List *expressions)
  * As left and right children, the inputs get changed parameters from the
  * executor as a matter of course.
  */
-static CustomScan *
+CustomScan *
 make_scan(PlannerInfo *root, Planning *planning, List *target_list, const List *columns,
 		  List *children)
 {
@@ -223,7 +223,7 @@ clause_level(PlannerInfo *root, RestrictInfo *clause)
  * Lower security levels must come first.  Then the cheaper do, and otherwise
  * the order is as written.
  */
-static List *
+List *
 in_evaluation_order(PlannerInfo *root, const List *clauses)
 {
 	List *ordered = NIL;

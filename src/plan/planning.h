@@ -174,6 +174,9 @@ extern void cost_lookups(const Split *split, JoinPathData *join);
 extern const CustomPathMethods join_path_methods;
 extern Path *make_feed_path(PlannerInfo *root, const Path *input);
 extern Path *hide_row_identities(PlannerInfo *root, Path *path);
+extern CustomScan *make_scan(PlannerInfo *root, Planning *planning, List *target_list,
+							 const List *columns, List *children);
+extern List *in_evaluation_order(PlannerInfo *root, const List *clauses);
 extern void point_at_children(CustomScan *scan);
 extern int find_column(const List *columns, const Expr *expression);
 

@@ -8,6 +8,7 @@
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 
+#include "plan/aggregate.h"
 #include "plan/cache.h"
 #include "plan/not_in.h"
 #include "plan/planning.h"
@@ -88,7 +89,10 @@ statement_finish(Planning *planning, PlannedStmt *statement)
 	ListCell *cell;
 
 	foreach(cell, planning->scans)
-		point_at_children(lfirst(cell));
+		if (lfirst_node(CustomScan, cell)->methods == &agg_methods)
+			point_aggregate_at_child(lfirst(cell));
+		else
+			point_at_children(lfirst(cell));
 	shards_pass_hints(planning, statement);
 	if (planning->has_joins && planning->mode != MODE_HINT)
 		cache_subqueries(planning, statement);
