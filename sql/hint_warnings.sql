@@ -62,10 +62,13 @@ SELECT cause('skewjoin(o)', 'SELECT 1 FROM orders o WHERE amount = 1 OR customer
 SELECT cause('skewjoin(c)', 'SELECT 1 FROM orders WHERE (customer, region) NOT IN (SELECT id, region FROM customers c)');
 SELECT cause('skewjoin(o)', 'SELECT customer <> ALL (SELECT id FROM customers) FROM orders o');
 SELECT cause('skewjoin(o)', 'SELECT 1 FROM orders o WHERE customer::money NOT IN (SELECT id::money FROM customers)');
+SELECT cause('skewjoin(o)', 'SELECT 1 FROM orders o WHERE customer NOT IN (SELECT id FROM customers WHERE random() < 1)');
 SELECT cause('skewjoin(o)', 'SELECT 1 FROM orders o WHERE (customer IN (SELECT id FROM customers)) IS NULL');
 SELECT cause('skewjoin(o)', 'SELECT 1 FROM orders o JOIN customers c ON o.customer = c.id WHERE false');
 SELECT cause('skewjoin(o)', 'SELECT count(*) FROM (SELECT DISTINCT customer FROM orders o) q JOIN customers c ON q.customer = c.id');
--- The rewrites work.
+-- The rewrites work, and so do the keys on which NULL matches NULL.
+SELECT shape('SELECT /*+ skewjoin(o(customer)(1, NULL)) */ 1 FROM orders o JOIN customers c ON o.customer IS NOT DISTINCT FROM c.id');
+SELECT shape('SELECT /*+ skewjoin(c(id)) */ 1 FROM orders o JOIN customers c ON o.customer = c.id OR o.customer IS NULL AND c.id IS NULL');
 SELECT shape('SELECT /*+ skewjoin(o) */ 1 FROM orders o JOIN customers c ON o.customer = c.id WHERE c.id BETWEEN 1 AND 1');
 SELECT shape('SELECT /*+ skewjoin(o) */ 1 FROM (SELECT coalesce(customer, -random() * 99) k FROM orders) o JOIN customers c ON k = c.id') <> 'stock';
 

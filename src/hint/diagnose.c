@@ -11,6 +11,7 @@
 #include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
+#include "utils/lsyscache.h"
 
 #include "hint/bind.h"
 
@@ -72,24 +73,44 @@ tags_of_sublink(const Scope *scope, SubLink *sublink)
 	return tags;
 }
 
-static void
-blame_sublink(Hint *hint, const SubLink *sublink, bool negated, Position position)
+static bool
+can_be_hashed(Node *test)
 {
-	const char *test = sublink->subLinkType == EXISTS_SUBLINK ? "EXISTS" : "IN";
-	bool is_not_in = negated && sublink->subLinkType != EXISTS_SUBLINK;
+	return is_opclause(test) && list_length(((OpExpr *) test)->args) == 2 &&
+		   op_hashjoinable(((OpExpr *) test)->opno, exprType(get_leftop(test)));
+}
 
+/* Why a NOT IN that is a whole condition may not have become an anti join; or NULL. */
+static const char *
+obstacle_of_not_in(SubLink *sublink)
+{
+	if (IsA(sublink->testexpr, BoolExpr))
+		return "on several columns";
+	if (contain_volatile_functions((Node *) sublink))
+		return "with a volatile function";
+	if (contain_vars_of_level(sublink->subselect, 1))
+		return "with a correlated subquery";
+	if (sublink->subLinkType == ANY_SUBLINK && !can_be_hashed(sublink->testexpr))
+		return "on a type that cannot be hashed";
+	return NULL;
+}
+
+static void
+blame_sublink(Hint *hint, SubLink *sublink, bool negated, Position position)
+{
+	bool is_exists = sublink->subLinkType == EXISTS_SUBLINK;
+	const char *obstacle;
+
+	if (hint->problem.kind >= PROBLEM_SUBQUERY)
+		return;
 	if (position != POSITION_CONDITION)
 		hint_set_problem(hint, PROBLEM_SUBQUERY, rewrites[position], "%s%s %s cannot be %s join",
-						 negated ? "NOT " : "", test, positions[position],
+						 negated ? "NOT " : "", is_exists ? "EXISTS" : "IN", positions[position],
 						 negated ? "an anti" : "a semi");
-	else if (is_not_in && IsA(sublink->testexpr, BoolExpr))
+	else if (negated && !is_exists && (obstacle = obstacle_of_not_in(sublink)) != NULL)
 		hint_set_problem(hint, PROBLEM_SUBQUERY,
-						 "Write NOT EXISTS, which means the same if none of the columns is NULL.",
-						 "NOT IN on several columns cannot be an anti join");
-	else if (is_not_in && hint->problem.kind == PROBLEM_NONE)
-		hint_set_problem(
-			hint, PROBLEM_SUBQUERY, "Write NOT EXISTS, which means the same if no value is NULL.",
-			"NOT IN cannot be an anti join if it is correlated or volatile, or on a type that cannot be hashed");
+						 "Write NOT EXISTS, which means the same if no value is NULL.",
+						 "NOT IN %s cannot be an anti join", obstacle);
 }
 
 static void

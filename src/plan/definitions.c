@@ -45,10 +45,9 @@ warn_of_lost_hints(const PlannedStmt *statement, const char *text)
 	ListCell *cell;
 
 	foreach(cell, scanned.hints)
-		hint_set_problem(
-			lfirst(cell), PROBLEM_CANNOT_RUN,
-			"Put the hint in skewjoin.hints, which applies inside views and functions too.",
-			"%s is stored without its comments", definition);
+		hint_set_problem(lfirst(cell), PROBLEM_CANNOT_RUN,
+						 "Put the hint in the statements that use it, or in skewjoin.hints.",
+						 "%s is stored without its comments", definition);
 	hints_report(scanned.hints, text, scanned.start, scanned.end);
 }
 
