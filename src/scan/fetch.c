@@ -75,6 +75,10 @@ fetch_tuples(Fetcher *fetcher, HeapTupleHeader *tuples, int room)
 			!pins_add(&fetcher->pins, fetcher->buffer))
 			break;
 	}
+
+	/* A scan that has ended must not keep its slot's pin: it may be one of many partitions'. */
+	if (ntuples == 0)
+		ExecClearTuple(fetcher->node->ss_ScanTupleSlot);
 	fetcher->pin_limit = Min(2 * fetcher->pin_limit + 1, MAX_EXTRA_PINS);
 	return ntuples;
 }
