@@ -35,7 +35,9 @@ group_filter_create(KeyFilter *filter)
 {
 	GroupFilter *own = palloc0(offsetof(GroupFilter, keys) + filter->nkeys * sizeof(int));
 
-	own->relay = (KeyFilter){filter->nkeys, relay_wants_rows, relay_apply};
+	own->relay = (KeyFilter){.nkeys = filter->nkeys,
+							 .wants_rows = relay_wants_rows,
+							 .apply = relay_apply};
 	own->filter = filter;
 	return own;
 }
