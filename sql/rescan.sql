@@ -19,7 +19,7 @@ SELECT verify($$SELECT n, (SELECT /*+ mapjoin(c) */ count(*) FROM customers c
 
 -- A child that caches its result, and one that is pruned at run time.
 SELECT verify($$SELECT n, (SELECT /*+ skewjoin(g) */ sum(g.total) FROM customers c
-  JOIN (SELECT customer, count(*) AS total FROM orders WHERE region = n GROUP BY 1) g ON g.customer = c.id) FROM steps$$);
+  JOIN (SELECT customer, count(*) AS total FROM orders WHERE region = n GROUP BY 1) g ON g.customer = c.id) FROM steps$$, 'parallel');
 SELECT verify($$SELECT n, (SELECT /*+ skewjoin(o) */ count(*) FROM split_orders o JOIN customers c ON o.region = c.serial
   WHERE o.customer = n * 1011) FROM steps$$, 'parallel');
 

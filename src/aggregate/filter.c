@@ -26,6 +26,7 @@ relay_apply(KeyFilter *relay, const Column *const *keys, Selection *rows)
 	int offered = rows->nrows;
 
 	own->filter->apply(own->filter, keys, rows);
+	relay->nremoved += offered - rows->nrows;
 	own->has_dropped_rows |= rows->nrows < offered;
 }
 

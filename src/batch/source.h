@@ -29,7 +29,10 @@ struct KeyFilter
 	/* Is it ready, and has it lately paid?  If so, apply() should follow for these rows. */
 	bool (*wants_rows)(KeyFilter *filter, int nrows);
 
-	/* Drop rows that cannot match.  The key columns need be valid only in the selected rows. */
+	/*
+	 * Drop rows that cannot match.  The key columns need be valid only in the selected
+	 * rows.  Called unasked, it drops at least every key that it has dropped before.
+	 */
 	void (*apply)(KeyFilter *filter, const Column *const *keys, Selection *rows);
 
 	uint64 nremoved; /* so far, wherever it was applied */

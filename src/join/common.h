@@ -32,6 +32,7 @@ typedef struct RowCounts
 	uint64 sought;	  /* in a run in memory */
 	uint64 addressed; /* in an array of dense keys */
 
+	uint64 sieved; /* rows beneath the streamed source that the key filter removed */
 	double spared; /* pairs that weights stood in for; they can pass any integer */
 } RowCounts;
 

@@ -39,7 +39,8 @@ sieve_wants_rows(KeyFilter *filter, int nrows)
 {
 	Sieve *sieve = (Sieve *) filter;
 
-	return sieve->held && trial_wants_rows(&sieve->trial, nrows, one_in(sieve));
+	sieve->asked = sieve->held && trial_wants_rows(&sieve->trial, nrows, one_in(sieve));
+	return sieve->asked;
 }
 
 /* In whatever memory the runs have left. */
@@ -109,7 +110,7 @@ test_keys(Sieve *sieve)
 	uint32 counts[MAX_BATCH_ROWS];
 	Hits hits = {0, keyed->rows, firsts, counts};
 
-	if (sieve->held->bloom.cells)
+	if (sieve->held->spilled || (sieve->held->bloom.cells && sieve->asked))
 		bloom_select(sieve->held->bloom, words, keyed);
 	else
 	{
@@ -150,10 +151,12 @@ sieve_apply(KeyFilter *filter, const Column *const *columns, Selection *rows)
 {
 	Sieve *sieve = (Sieve *) filter;
 	Held *held = sieve->held;
-	bool only_watching = sieve->trial.tested < TRIAL_ROWS;
+	bool only_watching = sieve->asked && sieve->trial.tested < TRIAL_ROWS;
 	RowIndex watched[MAX_BATCH_ROWS];
 	Selection kept = {0, only_watching ? watched : rows->rows};
 
+	if (held == NULL)
+		return;
 	if (sieve->keys.batch == NULL)
 		create_key_batch(sieve);
 	sieve->ntested += rows->nrows;
@@ -172,10 +175,13 @@ sieve_apply(KeyFilter *filter, const Column *const *columns, Selection *rows)
 		keep_passed(&sieve->keys, some, &kept);
 	}
 
-	trial_record(&sieve->trial, rows->nrows, kept.nrows);
+	if (sieve->asked)
+		trial_record(&sieve->trial, rows->nrows, kept.nrows);
+	sieve->asked = false;
 	if (only_watching)
 		return;
 	filter->nremoved += rows->nrows - kept.nrows;
+	held->join->counts.sieved += rows->nrows - kept.nrows;
 	*rows = kept;
 }
 

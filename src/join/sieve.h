@@ -17,6 +17,7 @@ typedef struct Sieve
 	/* The rest is valid while there is a finished held side. */
 	Held *held;
 	Trial trial;
+	bool asked; /* wants_rows() has said yes to the rows that come next */
 	uint64 ntested;
 	bool tried_bloom;
 	HashedBatch keys; /* of the rows under test; it has no batch until there are some */

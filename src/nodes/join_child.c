@@ -27,6 +27,12 @@ join_child_columns_read(const JoinNode *node, JoinInput input)
 
 	foreach(cell, node->plan.key_columns[input])
 		columns = bms_add_member(columns, lfirst_int(cell));
+	for (int t = 0; t < node->plan.nterms; t++)
+	{
+		columns = bms_add_member(columns, node->plan.terms[t].column[input]);
+		if (node->plan.terms[t].exempt[input] >= 0)
+			columns = bms_add_member(columns, node->plan.terms[t].exempt[input]);
+	}
 
 	/* Of columns that are known to be equal, the lookups may use others than the keys do. */
 	if (input == INPUT_OUTER && node->lookups.join)
@@ -57,6 +63,7 @@ join_child_rows(JoinNode *node, JoinInput input)
 
 		child->rows = queue_open(scan_open(child->state, &request), ExecGetResultType(child->state),
 								 &request);
+		join_offer_filters(child);
 		MemoryContextSwitchTo(caller);
 	}
 	return child->rows;
@@ -65,6 +72,7 @@ join_child_rows(JoinNode *node, JoinInput input)
 void
 join_child_rescan(JoinChild *child)
 {
+	child->filtered_before = join_rows_filtered(child);
 	if (child->rows)
 		source_restart(&child->rows->source);
 

@@ -149,6 +149,9 @@ explain_join(CustomScanState *css, List *ancestors, ExplainState *es)
 	if (plan->filter && es->analyze && instrument && instrument->nloops > 0)
 		ExplainPropertyFloat("Rows Removed by Join Filter", NULL,
 							 instrument->nfiltered2 / instrument->nloops, 0, es);
+	if (plan->searched)
+		ExplainPropertyText("Hot Key Search",
+							deparse(node, make_ands_explicit(plan->searched), ancestors, es), es);
 	if (plan->one_time_filter)
 		ExplainPropertyText("One-Time Filter",
 							deparse(node, make_ands_explicit(plan->one_time_filter), ancestors, es),
@@ -172,6 +175,9 @@ explain_join(CustomScanState *css, List *ancestors, ExplainState *es)
 		ExplainPropertyUInteger("Cold Rows", NULL, report->counts.keyed - hot, es);
 		ExplainPropertyUInteger("Null Key Rows", NULL, report->counts.null_keyed, es);
 	}
+	if ((report->counts.sieved > 0 || es->format != EXPLAIN_FORMAT_TEXT) &&
+		user_may_see_keys(es->pstmt))
+		ExplainPropertyUInteger("Rows Removed by Key Filter", NULL, report->counts.sieved, es);
 	ExplainPropertyInteger("Peak Memory Usage", "kB", kilobytes(report->peak_memory), es);
 	ExplainPropertyInteger("Disk Usage", "kB", kilobytes(report->peak_disk), es);
 }

@@ -9,6 +9,7 @@
  *	  join_whole.c		the whole read, which runs a Joiner
  *	  join_spec.c		what that is asked to do
  *	  join_child.c		the inputs
+ *	  join_filters.c	key filters from above
  *	  join_explain.c	EXPLAIN, from the counts of join_report.c
  */
 #ifndef SKEWJOIN_JOIN_NODE_H
@@ -16,6 +17,7 @@
 
 #include "access/parallel.h"
 
+#include "join/sieve.h"
 #include "nodes/batch_node.h"
 #include "nodes/join_report.h"
 #include "nodes/joinplan.h"
@@ -24,9 +26,12 @@
 typedef struct JoinChild
 {
 	PlanState *state;
-	RowQueue *rows;		 /* NULL until it is first read in batches */
-	Bitmapset *returned; /* its columns that the node's qual and target list read */
-	Bitmapset *tested;	 /* and that the join filter does */
+	RowQueue *rows;			/* NULL until it is first read in batches */
+	Bitmapset *returned;	/* its columns that the node's qual and target list read */
+	Bitmapset *tested;		/* and that the join filter does */
+	Sieve sieve;			/* this join's filter on it, while it is streamed */
+	List *filters;			/* OfferedFilters, of the joins above */
+	uint64 filtered_before; /* join_rows_filtered() at its latest rescan */
 } JoinChild;
 
 /* How the node is joining rows now. */
@@ -138,6 +143,11 @@ extern Bitmapset *join_child_columns_read(const JoinNode *node, JoinInput input)
 extern SourceRequest join_source_request(JoinNode *node, const Bitmapset *wanted);
 extern RowQueue *join_child_rows(JoinNode *node, JoinInput input);
 extern void join_child_rescan(JoinChild *child);
+
+/* join_filters.c */
+extern bool join_accept_filter(JoinNode *node, KeyFilter *filter, const int *columns);
+extern void join_offer_filters(JoinChild *child);
+extern uint64 join_rows_filtered(const JoinChild *child);
 
 /* join_spec.c */
 extern void join_check_key_privileges(const JoinPlan *plan);

@@ -46,6 +46,7 @@ report_add(Report *total, const Report *part, ReportRelation how)
 	total->counts.keyed += part->counts.keyed;
 	total->counts.null_keyed += part->counts.null_keyed;
 	total->counts.merged += part->counts.merged;
+	total->counts.sieved += part->counts.sieved;
 	total->counts.sought += part->counts.sought;
 	total->counts.addressed += part->counts.addressed;
 	total->counts.hot = how == REPORTS_CONCURRENT_HELD ? Max(total->counts.hot, part->counts.hot) :

@@ -90,6 +90,12 @@ raw_restart(BatchSource *raw)
 	owner_of(raw)->way = WAY_UNDECIDED;
 }
 
+static bool
+raw_accept_filter(BatchSource *raw, KeyFilter *filter, const int *columns)
+{
+	return join_accept_filter(owner_of(raw), filter, columns);
+}
+
 static void
 raw_close(BatchSource *raw)
 {
@@ -106,6 +112,7 @@ raw_close(BatchSource *raw)
 static const SourceMethods raw_methods = {
 	.next = raw_next,
 	.restart = raw_restart,
+	.accept_filter = raw_accept_filter,
 	.close = raw_close,
 };
 

@@ -74,6 +74,18 @@ make_keys(const JoinPlan *plan, JoinInput held)
 	return keys;
 }
 
+static SearchTerm
+make_search_term(const PlannedTerm *term, JoinInput held)
+{
+	return (SearchTerm){.inequality = term->inequality,
+						.left = side_of(term->left, held),
+						.column = {[HELD] = term->column[held], [STREAMED] = term->column[!held]},
+						.exempt = {[HELD] = term->exempt[held], [STREAMED] = term->exempt[!held]},
+						.collation = term->collation,
+						.held_less = term->less[held],
+						.held_streamed = term->compare[held]};
+}
+
 /* The label of a skewed row's key, for EXPLAIN ANALYZE. */
 static void *
 describe_key(void *arg, const Batch *batch, int row)
@@ -128,6 +140,8 @@ join_make_spec(JoinNode *node, JoinInput held)
 		.filter = node->filter,
 		.filter_is_volatile = !expr_can_batch((Node *) plan->filter),
 		.instrument = join_node_state(node)->instrument,
+		.nterms = plan->nterms,
+		.sieve = &node->children[!held].sieve,
 		.team = team_is_parallel(&node->team) ? &node->team : NULL,
 		.budget = &node->budget,
 		.memory_limit = node->budget.limit,
@@ -135,6 +149,8 @@ join_make_spec(JoinNode *node, JoinInput held)
 	};
 
 	Assert(plan->may_hold[held]);
+	for (int t = 0; t < plan->nterms; t++)
+		spec.terms[t] = make_search_term(&plan->terms[t], held);
 	for (JoinInput i = INPUT_OUTER; i < NUM_INPUTS; i++)
 	{
 		const JoinChild *child = &node->children[i];

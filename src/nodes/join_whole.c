@@ -168,12 +168,14 @@ whole_discard(JoinNode *node)
 /*
  * Returns whether the held side is kept.  Keys are computed by the children, so
  * only the held child's parameters bear on it.  But outer rows that were joined
- * by lookups are missing from it.
+ * by lookups are missing from it, as are rows that a join above filtered out.
  */
 bool
 whole_restart(JoinNode *node)
 {
-	bool is_stale = node->children[node->held].state->chgParam != NULL ||
+	const JoinChild *held = &node->children[node->held];
+	bool is_stale = held->state->chgParam != NULL ||
+					join_rows_filtered(held) != held->filtered_before ||
 					(node->lookups.join && node->held == INPUT_OUTER);
 
 	if (node->joiner && !join_restart(node->joiner, is_stale))

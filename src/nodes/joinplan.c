@@ -38,6 +38,21 @@ carried_number(Carrier *carrier, int value)
 #define carry_number(carrier, field) (*(field) = carried_number(carrier, *(field)))
 
 static void
+carry_term(Carrier *numbers, PlannedTerm *term)
+{
+	carry_number(numbers, &term->inequality);
+	carry_number(numbers, &term->left);
+	carry_number(numbers, &term->collation);
+	for (JoinInput i = INPUT_OUTER; i < NUM_INPUTS; i++)
+	{
+		carry_number(numbers, &term->column[i]);
+		carry_number(numbers, &term->exempt[i]);
+		carry_number(numbers, &term->less[i]);
+		carry_number(numbers, &term->compare[i]);
+	}
+}
+
+static void
 carry_fields(JoinPlan *plan, Carrier *numbers, Carrier *lists, Carrier *expressions)
 {
 	carry_number(numbers, &plan->type);
@@ -55,6 +70,9 @@ carry_fields(JoinPlan *plan, Carrier *numbers, Carrier *lists, Carrier *expressi
 		carry_number(numbers, &plan->ncolumns[i]);
 		carry_list(lists, &plan->key_columns[i]);
 	}
+	carry_number(numbers, &plan->nterms);
+	for (int t = 0; t < plan->nterms; t++)
+		carry_term(numbers, &plan->terms[t]);
 	carry_list(lists, &plan->left_inputs);
 	carry_list(lists, &plan->null_rules);
 	carry_list(lists, &plan->given_keys);
@@ -64,6 +82,7 @@ carry_fields(JoinPlan *plan, Carrier *numbers, Carrier *lists, Carrier *expressi
 	carry_list(expressions, &plan->filter);
 	carry_list(expressions, &plan->one_time_filter);
 	carry_list(expressions, &plan->computed);
+	carry_list(expressions, &plan->searched);
 }
 
 void

@@ -3,8 +3,8 @@
  *	  What the plan carries from the planner to the executor.
  *
  * A join's CustomScan has two children, outer and inner.  Each returns its
- * relation's columns, then any keys that are not plain columns.  For SkewJoin,
- * the skewed one is wrapped in a topk_agg.  The scan tuple is the outer
+ * relation's columns, then any keys and search terms that are not plain columns.
+ * For SkewJoin, the skewed one is wrapped in a topk_agg.  The scan tuple is the outer
  * relation's columns, the inner's, and then those computed at this join.
  *
  * A third child, in custom_plans, is the stock join that the node starts with.
@@ -14,6 +14,8 @@
 #define SKEWJOIN_JOINPLAN_H
 
 #include "nodes/extensible.h"
+
+#include "join/search.h"
 
 /* What a NULL in a key means. */
 typedef enum NullRule
@@ -31,6 +33,18 @@ typedef enum JoinInput
 } JoinInput;
 
 #define NUM_INPUTS 2
+
+/* A SearchTerm, whichever input is held. */
+typedef struct PlannedTerm
+{
+	Inequality inequality;
+	JoinInput left;
+	Oid collation;
+	int column[NUM_INPUTS];
+	int exempt[NUM_INPUTS];
+	Oid less[NUM_INPUTS];
+	Oid compare[NUM_INPUTS]; /* with this input's value on the left */
+} PlannedTerm;
 
 typedef struct JoinPlan
 {
@@ -54,6 +68,10 @@ typedef struct JoinPlan
 	List *filter;				   /* the other conditions for a match */
 	List *one_time_filter;		   /* conditions on no row */
 	List *computed;
+
+	int nterms;
+	PlannedTerm terms[MAX_SEARCH_TERMS];
+	List *searched; /* the clauses of the filter that imply them, for EXPLAIN */
 
 	List *given_keys;	/* integers: the keys that the hint gives values for */
 	List *given_values; /* a list of Consts for each hot key */

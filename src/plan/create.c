@@ -289,6 +289,7 @@ create_join_plan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *tar
 		*list = lappend(*list, to_scan_form((Node *) clause->clause, &columns));
 	}
 	plan.conditions = (List *) to_scan_form((Node *) plan.conditions, &columns);
+	plan.searched = (List *) to_scan_form((Node *) plan.searched, &columns);
 	plan.computed = (List *) to_scan_form((Node *) columns.computed, &columns);
 
 	if (!plan.is_mapjoin)

@@ -15,42 +15,16 @@
 #include "optimizer/tlist.h"
 
 #include "compat.h"
-#include "plan/planning.h"
-
-/* The expression, or NULL unless all the tests are true. */
-static Expr *
-guarded(Expr *value, List *tests)
-{
-	CaseExpr *choice = makeNode(CaseExpr);
-	CaseWhen *when = makeNode(CaseWhen);
-
-	when->expr = make_ands_explicit(list_copy(tests));
-	when->result = value;
-	choice->args = list_make1(when);
-	choice->casetype = exprType((Node *) value);
-	choice->casecollid = exprCollation((Node *) value);
-	choice->defresult = (Expr *) makeNullConst(choice->casetype, -1, choice->casecollid);
-	when->location = choice->location = -1;
-	return (Expr *) choice;
-}
-
-static Expr *
-is_not_null(Expr *value)
-{
-	NullTest *test = makeNode(NullTest);
-
-	test->arg = value;
-	test->nulltesttype = IS_NOT_NULL;
-	test->location = -1;
-	return (Expr *) test;
-}
+#include "plan/harmless.h"
+#include "plan/search.h"
 
 /*
  * Have the input compute those of its keys that are not columns, and note where
  * each key is.  As in a hash join, no key is computed after one that is NULL.
+ * The columns of the search terms follow.
  */
 static Path *
-with_keys(const Split *split, JoinInput input, Path *path, List **key_columns)
+with_keys(const Split *split, JoinInput input, Path *path, List *terms, List **key_columns)
 {
 	PathTarget *target = path->pathtarget;
 	List *earlier_are_present = NIL;
@@ -67,15 +41,18 @@ with_keys(const Split *split, JoinInput input, Path *path, List **key_columns)
 			target = copy_pathtarget(target);
 			column = list_length(target->exprs);
 			add_column_to_pathtarget(target,
-									 earlier_are_present ? guarded(value, earlier_are_present) :
-														   value,
+									 earlier_are_present ?
+										 value_if(value, make_ands_explicit(
+															 list_copy(earlier_are_present))) :
+										 value,
 									 0);
 		}
 		*key_columns = lappend_int(*key_columns, column);
 		if (key->nulls == NULLS_NEVER_MATCH && lnext(split->keys, cell))
-			earlier_are_present = lappend(earlier_are_present, is_not_null(value));
+			earlier_are_present = lappend(earlier_are_present, make_null_test(value, IS_NOT_NULL));
 	}
 
+	target = search_add_columns(terms, input, target);
 	if (target != path->pathtarget)
 	{
 		ParamPathInfo *parameters = path->param_info;
@@ -127,6 +104,8 @@ make_path(const Split *split, const Claim *claim, const JoinParts *parts)
 {
 	JoinPathData *join = (JoinPathData *) newNode(sizeof(JoinPathData), T_CustomPath);
 	Path *path = &join->custom.path;
+	List *terms = parts->keeps_order || filter_is_volatile(split) ? NIL :
+																	search_choose_terms(split);
 	ListCell *cell;
 
 	path->pathtype = T_CustomScan;
@@ -163,7 +142,7 @@ make_path(const Split *split, const Claim *claim, const JoinParts *parts)
 
 	for (JoinInput i = INPUT_OUTER; i < NUM_INPUTS; i++)
 	{
-		Path *input = with_keys(split, i, parts->inputs[i], &join->plan.key_columns[i]);
+		Path *input = with_keys(split, i, parts->inputs[i], terms, &join->plan.key_columns[i]);
 
 		Assert(equal(parts->inputs[i]->pathtarget->exprs, split->inputs[i]->reltarget->exprs));
 		join->custom.custom_paths = lappend(join->custom.custom_paths, input);
@@ -176,6 +155,7 @@ make_path(const Split *split, const Claim *claim, const JoinParts *parts)
 		path->parallel_safe &= input->parallel_safe;
 		path->parallel_workers = Max(path->parallel_workers, input->parallel_workers);
 	}
+	search_store_terms(terms, &join->plan);
 	if (parts->lookups)
 	{
 		join->custom.custom_paths = lappend(join->custom.custom_paths, parts->lookups);

@@ -8,6 +8,7 @@
  *	  claim.c	 whether a hint asks for the node there (fit.c, values.c)
  *	  lookups.c	 the stock join that the node starts with
  *	  path.c	 the node's path (cost.c)
+ *	  search.c	 the inequalities that its hot keys are searched by (harmless.c)
  *	  create.c	 the plan for that path
  */
 #ifndef SKEWJOIN_PLANNING_H
@@ -140,6 +141,8 @@ extern void definition_hooks_install(void);
 /* split.c */
 extern void split_describe(Split *split, Planning *planning, PlannerInfo *root, JoinPath *stock);
 extern void split_commute(Split *split);
+extern Expr *without_relabeling(Expr *expression);
+extern bool is_computed_from(const Split *split, Node *value, JoinInput input);
 extern bool clause_decides_match(JoinType type, const RestrictInfo *clause,
 								 const RelOptInfo *joinrel);
 

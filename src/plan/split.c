@@ -21,7 +21,7 @@ clause_decides_match(JoinType type, const RestrictInfo *clause, const RelOptInfo
 		   (!IS_OUTER_JOIN(type) || !RINFO_IS_PUSHED_DOWN(clause, joinrel->relids));
 }
 
-static Expr *
+Expr *
 without_relabeling(Expr *expression)
 {
 	while (IsA(expression, RelabelType))
@@ -82,7 +82,7 @@ null_aware_operator(Node *clause, NullRule *nulls)
 	return NULL;
 }
 
-static bool
+bool
 is_computed_from(const Split *split, Node *value, JoinInput input)
 {
 	Relids relids = pull_varnos(split->root, value);
