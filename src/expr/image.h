@@ -20,20 +20,29 @@ collation_compares_bytes(Oid collation)
 		   (OidIsValid(collation) && get_collation_isdeterministic(collation));
 }
 
+/* A varlena's contents.  Returns false if it is toasted. */
+static pg_attribute_always_inline bool
+read_varlena(Datum value, KeyImage *contents)
+{
+	const char *stored = DatumGetPointer(value);
+
+	if (likely(VARATT_IS_SHORT(stored) && !VARATT_IS_EXTERNAL(stored)))
+		*contents = (KeyImage){VARDATA_SHORT(stored), VARSIZE_SHORT(stored) - VARHDRSZ_SHORT, 0};
+	else if (!VARATT_IS_EXTENDED(stored))
+		*contents = (KeyImage){VARDATA(stored), VARSIZE(stored) - VARHDRSZ, 0};
+	else
+		return false;
+	return true;
+}
+
 /* Returns false if the value is toasted.  A numeric must not be an inline decimal. */
 static pg_attribute_always_inline bool
 read_image(ValueType type, Datum value, KeyImage *image)
 {
-	const char *stored = DatumGetPointer(value);
-
 	if (type == VALUE_UUID)
-	{
-		*image = (KeyImage){stored, UUID_LEN, 0};
-		return true;
-	}
-	if (unlikely(VARATT_IS_EXTERNAL(stored) || VARATT_IS_COMPRESSED(stored)))
+		*image = (KeyImage){DatumGetPointer(value), UUID_LEN, 0};
+	else if (!read_varlena(value, image))
 		return false;
-	*image = (KeyImage){VARDATA_ANY(stored), VARSIZE_ANY_EXHDR(stored), 0};
 	if (type == VALUE_NUMERIC)
 		*image = numeric_image(*image);
 	else if (type == VALUE_BPCHAR)

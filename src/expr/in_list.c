@@ -2,7 +2,7 @@
  * in_list.c
  *	  The step for IN and NOT IN, or "= ANY" and "<> ALL" of an array.
  *
- * Each element has a word: an integer's is its value, and any other's is the hash
+ * Each element has a word: an integer's is its value, and any other's is a hash
  * of its image.  The words are sorted, and searched by halving without a branch.
  * That is done when a row first needs it.  An array that is not a constant may be
  * different after a rescan, so each pass compares it with the one that was sorted.
@@ -56,18 +56,21 @@ in_list_applies(const ScalarArrayOpExpr *expression, const Kernel *kernel)
 	return is_integer(kernel->left) || kernel->left == VALUE_UUID || kernel->left == VALUE_NUMERIC;
 }
 
-/* An image of up to three bytes, such as a flag or a country code, is not worth hashing. */
+/* A short image, such as a code or a status, is cheaper to load than to hash. */
 static inline int64
 word_of_image(KeyImage image)
 {
 	const unsigned char *bytes = (const unsigned char *) image.data;
-	uint32 hash = 0;
+	uint64 word = 0;
 
-	if (image.length > 3)
-		hash = hash_bytes(bytes, (int) image.length);
+	if (image.length > sizeof(uint64))
+		word = hash_bytes(bytes, (int) image.length);
+	else if (image.length >= sizeof(uint32))
+		word = (uint64) load_uint32(image.data) << 32 |
+			   load_uint32(image.data + image.length - sizeof(uint32));
 	else if (image.length > 0)
-		hash = bytes[0] | bytes[image.length / 2] << 8 | bytes[image.length - 1] << 16;
-	return (int64) ((uint64) image.tag << 32 | hash);
+		word = bytes[0] | bytes[image.length / 2] << 8 | bytes[image.length - 1] << 16;
+	return (int64) (word + ((uint64) image.tag << 32));
 }
 
 /* An array's elements are never toasted. */

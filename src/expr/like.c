@@ -63,8 +63,8 @@ prepare_like(Call *call)
 	KeyImage source;
 
 	if (!step_is_constant(pattern) || step_is_null(pattern, 0) ||
-		!read_image(VALUE_TEXT, step_value(pattern, 0), &source) ||
-		source.length > MAX_STRING_BYTES || !collation_compares_bytes(call->collation) ||
+		!read_varlena(step_value(pattern, 0), &source) || source.length > MAX_STRING_BYTES ||
+		!collation_compares_bytes(call->collation) ||
 		(GetDatabaseEncoding() != PG_UTF8 && pg_database_encoding_max_length() > 1))
 		return false;
 	call->prepared = parse_pattern(source);
@@ -108,7 +108,7 @@ like_row(const Kernel *kernel, const void *prepared, Datum a, Datum b, Datum *re
 {
 	KeyImage string;
 
-	if (!read_image(VALUE_TEXT, a, &string) || string.length > MAX_STRING_BYTES)
+	if (!read_varlena(a, &string) || string.length > MAX_STRING_BYTES)
 		return false;
 	*result = matches(prepared, string) == (kernel->variant == LIKE_MATCHES);
 	return true;

@@ -38,14 +38,6 @@ make_if_fits(int64 units, int scale, Datum *result)
 	return true;
 }
 
-/* The value's units at a scale that is no less than its own. */
-static pg_attribute_always_inline bool
-scale_up(Datum value, int scale, int64 *units)
-{
-	return !pg_mul_s64_overflow(decimal_units(value), decimal_powers[scale - decimal_scale(value)],
-								units);
-}
-
 /* The value's units at any scale.  To the nearest, a half goes away from zero. */
 static inline bool
 rescale(Datum value, int scale, int rounding, int64 *units)
@@ -56,7 +48,8 @@ rescale(Datum value, int scale, int rounding, int64 *units)
 	if (!decimal_is_inline(value) || scale < 0 || scale > DECIMAL_MAX_SCALE)
 		return false;
 	if (scale >= decimal_scale(value))
-		return scale_up(value, scale, units);
+		return !pg_mul_s64_overflow(decimal_units(value),
+									decimal_powers[scale - decimal_scale(value)], units);
 	divisor = decimal_powers[decimal_scale(value) - scale];
 	half = rounding == ROUND_NEAREST ? divisor / 2 : 0;
 	*units = (decimal_units(value) + (decimal_units(value) < 0 ? -half : half)) / divisor;
@@ -80,27 +73,35 @@ compare_row(const Kernel *kernel, const void *prepared, Datum a, Datum b, Datum 
 static pg_attribute_always_inline bool
 sum_row(const Kernel *kernel, const void *prepared, Datum a, Datum b, Datum *result)
 {
-	int scale = Max(decimal_scale(a), decimal_scale(b));
-	int64 left;
-	int64 right;
+	int excess = decimal_scale(a) - decimal_scale(b);
+	int64 left = decimal_wide_units(a);
+	int64 right = decimal_wide_units(b);
 	int64 sum;
 
-	if (!both_inline(a, b) || !scale_up(a, scale, &left) || !scale_up(b, scale, &right))
+	if (!both_inline(a, b))
 		return false;
-	if (kernel->variant == ARITHMETIC_ADD ? pg_add_s64_overflow(left, right, &sum) :
-											pg_sub_s64_overflow(left, right, &sum))
+	if (kernel->variant == ARITHMETIC_SUBTRACT)
+		right = -right;
+	if ((excess > 0 && pg_mul_s64_overflow(right, decimal_powers[excess], &right)) ||
+		(excess < 0 && pg_mul_s64_overflow(left, decimal_powers[-excess], &left)) ||
+		pg_add_s64_overflow(left, right, &sum) || sum == PG_INT64_MIN)
 		return false;
-	return make_if_fits(sum, scale, result);
+	*result = decimal_make_wide(sum, decimal_scale(excess > 0 ? a : b));
+	return true;
 }
 
 static pg_attribute_always_inline bool
 product_row(const Kernel *kernel, const void *prepared, Datum a, Datum b, Datum *result)
 {
+	int scale = decimal_scale(a) + decimal_scale(b);
 	int64 product;
 
-	return both_inline(a, b) &&
-		   !pg_mul_s64_overflow(decimal_units(a), decimal_units(b), &product) &&
-		   make_if_fits(product, decimal_scale(a) + decimal_scale(b), result);
+	if (!both_inline(a, b) || scale > DECIMAL_MAX_SCALE ||
+		pg_mul_s64_overflow(decimal_wide_units(a), decimal_units(b), &product) ||
+		product == PG_INT64_MIN)
+		return false;
+	*result = decimal_make_wide(product, scale);
+	return true;
 }
 
 /* The first digit of the value's stored form, and its weight.  Both are 0 for zero. */

@@ -94,7 +94,7 @@ slice(Datum value, int64 skipped, int64 count, Datum *result)
 	KeyImage string;
 	int64 end;
 
-	if (skipped < 0 || count < 0 || !read_image(VALUE_TEXT, value, &string))
+	if (skipped < 0 || count < 0 || !read_varlena(value, &string))
 		return false;
 	end = Min(skipped + count, (int64) string.length);
 	skipped = Min(skipped, end);
