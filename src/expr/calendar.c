@@ -76,7 +76,7 @@ weekday_of(DateADT date)
 
 /* Set "prepared" to the DTK code of the unit, if it is one of those given. */
 static bool
-prepare_unit(Call *call, const int *units, int nunits)
+prepare_unit(ExprCall *call, const int *units, int nunits)
 {
 	const Step *arg = call->step->args[0];
 	char *name;
@@ -101,7 +101,7 @@ prepare_unit(Call *call, const int *units, int nunits)
 }
 
 static bool
-prepare_truncation(Call *call)
+prepare_truncation(ExprCall *call)
 {
 	static const int units[] = {DTK_SECOND, DTK_MINUTE, DTK_HOUR,	 DTK_DAY,
 								DTK_WEEK,	DTK_MONTH,	DTK_QUARTER, DTK_YEAR};
@@ -110,7 +110,7 @@ prepare_truncation(Call *call)
 }
 
 static bool
-prepare_extraction(Call *call)
+prepare_extraction(ExprCall *call)
 {
 	/* The last three are errors for a date. */
 	static const int units[] = {DTK_EPOCH, DTK_YEAR, DTK_QUARTER, DTK_MONTH,

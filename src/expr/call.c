@@ -18,7 +18,7 @@
 #include "expr/rowwise.h"
 
 static void
-look_up_function(Call *call)
+look_up_function(ExprCall *call)
 {
 	Step *step = call->step;
 	MemoryContext caller;
@@ -37,7 +37,7 @@ look_up_function(Call *call)
 
 /* Sets fcinfo->isnull too. */
 static inline Datum
-invoke(Call *call, int row)
+invoke(ExprCall *call, int row)
 {
 	const Step *step = call->step;
 	FunctionCallInfo fcinfo = call->fcinfo;
@@ -65,7 +65,7 @@ invoke(Call *call, int row)
 
 /* For kernels: the server's answer for a row that has no NULL argument. */
 bool
-call_is_true(Call *call, int row)
+call_is_true(ExprCall *call, int row)
 {
 	Evaluator *evaluator = call->step->evaluator;
 	MemoryContext caller;
@@ -90,7 +90,7 @@ have_same_arguments(const Step *step, int row, int other)
 
 /* A join repeats values, so a row often has the arguments of the one before, and its result. */
 static bool
-call_for_each_row(Call *call, Selection rows)
+call_for_each_row(ExprCall *call, Selection rows)
 {
 	Step *step = call->step;
 	MemoryContext caller;
@@ -120,7 +120,7 @@ call_for_each_row(Call *call, Selection rows)
 static bool
 evaluate_by_calls(Step *step, Selection rows)
 {
-	Call *call = step->state;
+	ExprCall *call = step->state;
 
 	if (!step_evaluate_args(step, rows))
 		return false;
@@ -133,7 +133,7 @@ evaluate_by_calls(Step *step, Selection rows)
 static bool
 evaluate_by_compute(Step *step, Selection rows)
 {
-	Call *call = step->state;
+	ExprCall *call = step->state;
 	Selection declined;
 
 	if (!step_evaluate_args(step, rows))
@@ -148,7 +148,7 @@ evaluate_by_compute(Step *step, Selection rows)
 static bool
 evaluate_by_test(Step *step, Selection rows)
 {
-	Call *call = step->state;
+	ExprCall *call = step->state;
 	Selection passed;
 
 	if (!step_evaluate_args(step, rows))
@@ -166,7 +166,7 @@ evaluate_by_test(Step *step, Selection rows)
 static bool
 filter_by_test(Step *step, Selection *rows)
 {
-	Call *call = step->state;
+	ExprCall *call = step->state;
 
 	if (!step_evaluate_args(step, *rows))
 		return false;
@@ -182,12 +182,12 @@ Step *
 call_create(Evaluator *evaluator, Expr *expression, Oid function, const Kernel *kernel, List *args)
 {
 	Step *step = step_create(evaluator, expression, args);
-	Call *call = palloc(sizeof(Call));
+	ExprCall *call = palloc(sizeof(ExprCall));
 
-	*call = (Call){.step = step,
-				   .function = function,
-				   .collation = exprInputCollation((Node *) expression),
-				   .kernel = kernel};
+	*call = (ExprCall){.step = step,
+					   .function = function,
+					   .collation = exprInputCollation((Node *) expression),
+					   .kernel = kernel};
 	step->state = call;
 	if (kernel && kernel->methods->prepare && !kernel->methods->prepare(call))
 		call->kernel = kernel = NULL;

@@ -13,7 +13,7 @@ extern Step *call_create(Evaluator *evaluator, Expr *expression, Oid function, c
 static inline bool
 call_has_kernel(const Step *step)
 {
-	return ((const Call *) step->state)->kernel != NULL;
+	return ((const ExprCall *) step->state)->kernel != NULL;
 }
 
 #endif /* SKEWJOIN_CALL_H */

@@ -185,7 +185,7 @@ keep_members(const Step *step, Selection *rows, bool wanted)
 {
 	const InList list = *(const InList *) step->state;
 	const ValueType type = list.kernel->left;
-	const Operand values = step_operand(step->args[0]);
+	const ExprOperand values = step_operand(step->args[0]);
 
 	if (list.nelements == 0)
 		rows->nrows = wanted ? 0 : rows->nrows;

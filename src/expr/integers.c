@@ -48,7 +48,7 @@ compare_row(const Kernel *kernel, const void *prepared, Datum a, Datum b, Datum 
 }
 
 static void
-test_comparison(Call *call, Selection *rows)
+test_comparison(ExprCall *call, Selection *rows)
 {
 	const Kernel *kernel = call->kernel;
 	const Step *left = call->step->args[0];

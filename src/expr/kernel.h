@@ -53,20 +53,20 @@ typedef enum Arithmetic
 	ARITHMETIC_CAST
 } Arithmetic;
 
-typedef struct Call Call;
+typedef struct ExprCall ExprCall;
 
 typedef struct KernelMethods
 {
 	/* Optional.  Look at the constants and the collation; false if the kernel does not apply. */
-	bool (*prepare)(Call *call);
+	bool (*prepare)(ExprCall *call);
 
 	/*
 	 * One of these two.  compute() adds the rows that it leaves to the server to
 	 * "declined", and may stop once the arena is full.  test() keeps the rows in
 	 * which the function is true, and asks call_is_true() about awkward ones.
 	 */
-	void (*compute)(Call *call, Selection rows, Selection *declined);
-	void (*test)(Call *call, Selection *rows);
+	void (*compute)(ExprCall *call, Selection rows, Selection *declined);
+	void (*test)(ExprCall *call, Selection *rows);
 } KernelMethods;
 
 typedef struct Kernel
@@ -80,7 +80,7 @@ typedef struct Kernel
 } Kernel;
 
 /* The state of a step that calls a function. */
-struct Call
+struct ExprCall
 {
 	Step *step;
 	Oid function;
@@ -144,14 +144,14 @@ typedef bool (*RowKernel)(const Kernel *kernel, const void *prepared, Datum a, D
 
 /* The loop of compute().  A RowKernel that allocates does so in the current context, the arena. */
 static pg_attribute_always_inline void
-kernel_compute(Call *call, Selection rows, Selection *declined, RowKernel compute_row,
+kernel_compute(ExprCall *call, Selection rows, Selection *declined, RowKernel compute_row,
 			   bool allocates)
 {
 	const Step *step = call->step;
 	const Kernel kernel = *call->kernel;
 	const void *prepared = call->prepared;
-	const Operand a = step_operand(step->args[0]);
-	const Operand b = step_operand(step->args[step->nargs > 1]);
+	const ExprOperand a = step_operand(step->args[0]);
+	const ExprOperand b = step_operand(step->args[step->nargs > 1]);
 	Datum *values = step->own.values;
 	MemoryContext caller = CurrentMemoryContext;
 
@@ -173,16 +173,16 @@ kernel_compute(Call *call, Selection rows, Selection *declined, RowKernel comput
 	MemoryContextSwitchTo(caller);
 }
 
-extern bool call_is_true(Call *call, int row);
+extern bool call_is_true(ExprCall *call, int row);
 
 /* The loop of test(), likewise.  The RowKernel's result is 0 or 1. */
 static pg_attribute_always_inline void
-kernel_test(Call *call, Selection *rows, RowKernel test_row)
+kernel_test(ExprCall *call, Selection *rows, RowKernel test_row)
 {
 	const Kernel kernel = *call->kernel;
 	const void *prepared = call->prepared;
-	const Operand a = step_operand(call->step->args[0]);
-	const Operand b = step_operand(call->step->args[1]);
+	const ExprOperand a = step_operand(call->step->args[0]);
+	const ExprOperand b = step_operand(call->step->args[1]);
 	Datum holds;
 
 	SELECTION_KEEP(rows, row,
@@ -195,13 +195,13 @@ kernel_test(Call *call, Selection *rows, RowKernel test_row)
 /* Define the KernelMethods "name", whose loop has the RowKernel inlined. */
 /* clang-format off */
 #define TEST_METHODS(name, prepare_call, test_row) \
-	static void name##_loop(Call *call, Selection *rows) \
+	static void name##_loop(ExprCall *call, Selection *rows) \
 	{ \
 		kernel_test(call, rows, test_row); \
 	} \
 	static const KernelMethods name = {.prepare = (prepare_call), .test = name##_loop}
 #define VALUE_METHODS(name, prepare_call, compute_row, allocates) \
-	static void name##_loop(Call *call, Selection rows, Selection *declined) \
+	static void name##_loop(ExprCall *call, Selection rows, Selection *declined) \
 	{ \
 		kernel_compute(call, rows, declined, compute_row, allocates); \
 	} \

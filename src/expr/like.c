@@ -57,7 +57,7 @@ parse_pattern(KeyImage source)
 }
 
 static bool
-prepare_like(Call *call)
+prepare_like(ExprCall *call)
 {
 	const Step *pattern = call->step->args[1];
 	KeyImage source;

@@ -72,7 +72,7 @@ evaluate_junction(Step *step, Selection rows)
 			own->has_nulls = true;
 		}
 		SELECTION_KEEP(&undecided, row,
-					   step_is_null(arg, row) | (DatumGetBool(step_value(arg, row)) != decisive));
+					   DatumGetBool(step_value(arg, row)) != decisive || step_is_null(arg, row));
 	}
 	for (int i = 0; i < undecided.nrows; i++)
 		own->values[undecided.rows[i]] = BoolGetDatum(!decisive & !own->nulls[undecided.rows[i]]);
@@ -229,7 +229,6 @@ evaluate_case(Step *step, Selection rows)
 	rows = step_copy_selection(step, 0, rows);
 	for (; a < step->nargs - 1 && rows.nrows > 0; a += 2)
 	{
-		/* The result runs after the condition, so one selection serves however many there are. */
 		Selection taken = step_copy_selection(step, 1, rows);
 
 		if (!step_filter(step->args[a], &taken) || !take_values(step, step->args[a + 1], taken))

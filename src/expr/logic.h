@@ -7,9 +7,9 @@
 
 #include "expr/step.h"
 
-/* Each of these is the method or two that make a step what its expression says. */
+/* Each function gives a step its methods.  The comments say what its arguments must be. */
 
-/* The arguments are the expression's own. */
+/* The expression's own. */
 extern void logic_init_bool(Step *step);
 extern void logic_init_null_test(Step *step);
 extern void logic_init_boolean_test(Step *step);

@@ -272,7 +272,7 @@ step_fill(Step *step, Selection rows, Datum value)
 void
 step_copy_values(Step *step, const Step *from, Selection rows)
 {
-	const Operand source = step_operand(from);
+	const ExprOperand source = step_operand(from);
 	Datum *values = step->own.values;
 
 	for (int i = 0; i < rows.nrows; i++)

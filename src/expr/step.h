@@ -64,11 +64,11 @@ struct Step
 };
 
 /* A step's values, in a form that the compiler can keep in registers. */
-typedef struct Operand
+typedef struct ExprOperand
 {
 	const Datum *values;
 	int mask;
-} Operand;
+} ExprOperand;
 
 extern void evaluator_init(Evaluator *evaluator, const ExprScope *scope);
 extern int evaluator_begin_pass(Evaluator *evaluator, int nrows);
@@ -136,14 +136,14 @@ step_is_null(const Step *step, int row)
 	return step->result->has_nulls && step->result->nulls[row & step->mask];
 }
 
-static inline Operand
+static inline ExprOperand
 step_operand(const Step *step)
 {
-	return (Operand){step->result->values, step->mask};
+	return (ExprOperand){step->result->values, step->mask};
 }
 
 static inline Datum
-operand_value(Operand operand, int row)
+operand_value(ExprOperand operand, int row)
 {
 	return operand.values[row & operand.mask];
 }

@@ -18,17 +18,17 @@
 #define COUNT_CHARACTERS 1
 
 static bool
-prepare_equality(Call *call)
+prepare_equality(ExprCall *call)
 {
 	return collation_compares_bytes(call->collation);
 }
 
 /* Most comparisons are with a constant, whose image is then read only once. */
 static pg_attribute_always_inline void
-keep_equal(Call *call, Selection *rows, ValueType type)
+keep_equal(ExprCall *call, Selection *rows, ValueType type)
 {
-	const Operand a = step_operand(call->step->args[0]);
-	const Operand b = step_operand(call->step->args[1]);
+	const ExprOperand a = step_operand(call->step->args[0]);
+	const ExprOperand b = step_operand(call->step->args[1]);
 	const bool wants_equal = call->kernel->variant == WHEN_EQUAL;
 	KeyImage left;
 	KeyImage right;
@@ -47,7 +47,7 @@ keep_equal(Call *call, Selection *rows, ValueType type)
 }
 
 static void
-test_equality(Call *call, Selection *rows)
+test_equality(ExprCall *call, Selection *rows)
 {
 	if (call->kernel->left == VALUE_TEXT)
 		keep_equal(call, rows, VALUE_TEXT);
@@ -107,7 +107,7 @@ slice(Datum value, int64 skipped, int64 count, Datum *result)
 
 /* The count is one argument too many for a RowKernel, so it must be the same in all rows. */
 static bool
-prepare_substring(Call *call)
+prepare_substring(ExprCall *call)
 {
 	call->prepared = call->step->nargs > 2 ? call->step->args[2] : NULL;
 	return call->prepared == NULL || step_is_uniform(call->prepared);
