@@ -7,7 +7,7 @@
  *
  * Nothing tells in advance which method suits a group, so they take turns.  One
  * goes on while its result rows are in proportion to the group's size and the
- * streamed rows, and then yields to the next, with the stake doubled.  The cost
+ * streamed rows, and then yields to the next.  The stake doubles with each round.  The cost
  * is thus within a constant factor of the best method's.  Where no method helps,
  * the result rows are about the pairs themselves.
  *
@@ -152,6 +152,8 @@ start_method(GroupTable *table, ReducedGroup *group, int method)
 {
 	for (;; method++)
 	{
+		if (method == table->nmethods)
+			group->stake = Min(2 * group->stake, (double) PG_INT64_MAX);
 		group->method = method % table->nmethods;
 		if (group->useless & (1 << group->method))
 			continue;
@@ -223,10 +225,7 @@ group_table_find(GroupTable *table, const Matcher *matcher, int hit)
 	if (group->has_several_keys || !matches_first(matcher, streamed, &rows, 1))
 		return NULL;
 	if (group->allowance < 0)
-	{
-		group->stake = Min(2 * group->stake, (double) PG_INT64_MAX);
 		start_method(table, group, group->method + 1);
-	}
 	return group;
 }
 

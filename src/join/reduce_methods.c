@@ -45,32 +45,31 @@ fold_for(const JoinCommon *join, Side side, uint32 mask)
 	return (Folding){true, class_columns(&join->layouts[side], columns), mask};
 }
 
+/* Fold the streamed rows for these measures, and the held rows for the others. */
+static ReduceMethod
+fold_both(const JoinCommon *join, uint32 mask)
+{
+	return (ReduceMethod){
+		{[HELD] = fold_for(join, HELD, ~mask), [STREAMED] = fold_for(join, STREAMED, mask)}};
+}
+
 /* Fill in the methods, the most promising first, and return how many there are. */
 int
 reduce_methods(const JoinCommon *join, ReduceMethod *methods)
 {
-	const SideSpec *sides = join->spec.sides;
-	uint32 held_only = measures_reading(sides[HELD].measures) &
-					   ~measures_reading(sides[STREAMED].measures);
-	Folding all_held = fold_for(join, HELD, ALL_MEASURES);
-	Folding all_streamed = fold_for(join, STREAMED, ALL_MEASURES);
-	Folding some_streamed = fold_for(join, STREAMED, held_only);
-	bool streamed_suffices = all_streamed.columns.count == some_streamed.columns.count;
+	uint32 held = measures_reading(join->spec.sides[HELD].measures);
+	uint32 streamed = measures_reading(join->spec.sides[STREAMED].measures);
+	ReduceMethod only_held = {{[HELD] = fold_for(join, HELD, ALL_MEASURES)}};
+	ReduceMethod only_streamed = {{[STREAMED] = fold_for(join, STREAMED, ALL_MEASURES)}};
+	bool held_first = (held & ~streamed) == 0 && only_streamed.foldings[STREAMED].columns.count > 0;
 	int count = 0;
 
-	if (held_only != 0 && !streamed_suffices)
-		methods[count++] = (ReduceMethod){
-			{[HELD] = fold_for(join, HELD, ~held_only), [STREAMED] = some_streamed}};
-
-	if (held_only == 0 && all_streamed.columns.count > 0)
-	{
-		methods[count++] = (ReduceMethod){{[HELD] = all_held}};
-		methods[count++] = (ReduceMethod){{[STREAMED] = all_streamed}};
-	}
-	else
-	{
-		methods[count++] = (ReduceMethod){{[STREAMED] = all_streamed}};
-		methods[count++] = (ReduceMethod){{[HELD] = all_held}};
-	}
+	/* Folding both sides pays only if each is spared some measure's columns by it. */
+	if (streamed != 0 && (held & ~streamed) != 0)
+		methods[count++] = fold_both(join, held & ~streamed);
+	if ((held & streamed) != 0 && (streamed & ~held) != 0)
+		methods[count++] = fold_both(join, held);
+	methods[count++] = held_first ? only_held : only_streamed;
+	methods[count++] = held_first ? only_streamed : only_held;
 	return count;
 }

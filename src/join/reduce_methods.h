@@ -8,7 +8,7 @@
 #include "join/common.h"
 #include "join/reduce_classes.h"
 
-#define MAX_REDUCE_METHODS 3
+#define MAX_REDUCE_METHODS 4
 
 /* Each class of one side is paired with every row of the other, for some measures. */
 typedef struct Folding

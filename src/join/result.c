@@ -103,7 +103,7 @@ weigh_pairs(ResultArrays *arrays, const Pairs *pairs)
 			weight = weight_product(weight, packed_row_weight(join, HELD, pairs->held[i]));
 		weights.rows[i] = weight.rows;
 		weights.masks[i] = weight.mask;
-		any |= (weight.rows != 1) | (weight.mask != ALL_MEASURES);
+		any |= !weight_is_plain(weight);
 	}
 	return any;
 }

@@ -24,6 +24,12 @@ typedef struct Weight
 
 #define PLAIN_WEIGHT ((Weight){1, ALL_MEASURES})
 
+static inline bool
+weight_is_plain(Weight weight)
+{
+	return (weight.rows == 1) & (weight.mask == ALL_MEASURES);
+}
+
 static inline int64
 weight_sum(int64 a, int64 b)
 {

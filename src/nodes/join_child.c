@@ -50,6 +50,26 @@ join_source_request(JoinNode *node, const Bitmapset *wanted)
 						   .budget = &node->budget};
 }
 
+static RowQueue *
+open_rows(JoinNode *node, JoinInput input)
+{
+	const JoinChild *child = &node->children[input];
+	SourceRequest request = join_source_request(node, join_child_columns_read(node, input));
+	TupleDesc desc = ExecGetResultType(child->state);
+	BatchSource *source;
+
+	request.measures = child->weighted ? join_child_measures(node, input) : NULL;
+	source = scan_open(child->state, &request);
+	if (child->weighted)
+	{
+		request.wanted = bms_add_range(bms_copy(request.wanted), desc->natts,
+									   desc->natts + NUM_WEIGHT_COLUMNS - 1);
+		desc = weighted_desc(desc);
+		source = weighted_source_open(source, desc);
+	}
+	return queue_open(source, desc, &request);
+}
+
 /* The input's rows, from the first that has not been fetched singly. */
 RowQueue *
 join_child_rows(JoinNode *node, JoinInput input)
@@ -59,10 +79,8 @@ join_child_rows(JoinNode *node, JoinInput input)
 	if (child->rows == NULL)
 	{
 		MemoryContext caller = MemoryContextSwitchTo(node->budget.context);
-		SourceRequest request = join_source_request(node, join_child_columns_read(node, input));
 
-		child->rows = queue_open(scan_open(child->state, &request), ExecGetResultType(child->state),
-								 &request);
+		child->rows = open_rows(node, input);
 		join_offer_filters(child);
 		MemoryContextSwitchTo(caller);
 	}

@@ -178,6 +178,8 @@ explain_join(CustomScanState *css, List *ancestors, ExplainState *es)
 	if ((report->counts.sieved > 0 || es->format != EXPLAIN_FORMAT_TEXT) &&
 		user_may_see_keys(es->pstmt))
 		ExplainPropertyUInteger("Rows Removed by Key Filter", NULL, report->counts.sieved, es);
+	if (report->counts.spared > 0)
+		ExplainPropertyFloat("Pairs Spared", NULL, report->counts.spared, 0, es);
 	ExplainPropertyInteger("Peak Memory Usage", "kB", kilobytes(report->peak_memory), es);
 	ExplainPropertyInteger("Disk Usage", "kB", kilobytes(report->peak_disk), es);
 }

@@ -103,18 +103,39 @@ feed_from_child(JoinNode *node, TupleTableSlot *slot)
 	return true;
 }
 
+/*
+ * Returns false at the first weighted row.  The stock join's source may have rows
+ * of earlier ones in its batch, and must give those up first.
+ */
+static bool
+note_weight(Lookups *lookups)
+{
+	const Column *columns =
+		&lookups->fed_batch->columns[lookups->fed_batch->ncolumns - NUM_WEIGHT_COLUMNS];
+
+	lookups->weight = weight_from_columns(columns[0].values[lookups->fed_row],
+										  columns[1].values[lookups->fed_row]);
+	lookups->feeds_again = !lookups->has_weights && !weight_is_plain(lookups->weight);
+	return !lookups->feeds_again;
+}
+
 static bool
 feed_from_queue(JoinNode *node, TupleTableSlot *slot)
 {
-	int row;
-	const Batch *batch = queue_next_row(node->children[INPUT_OUTER].rows, &row);
+	Lookups *lookups = &node->lookups;
+	const Batch *batch;
 
-	for (int c = 0; batch && c < node->plan.ncolumns[INPUT_OUTER]; c++)
+	if (!lookups->feeds_again)
+		lookups->fed_batch = queue_next_row(join_child_rows(node, INPUT_OUTER), &lookups->fed_row);
+	batch = lookups->fed_batch;
+	if (batch == NULL || (node->children[INPUT_OUTER].weighted && !note_weight(lookups)))
+		return false;
+	for (int c = 0; c < node->plan.ncolumns[INPUT_OUTER]; c++)
 	{
-		slot->tts_values[c] = batch->columns[c].values[row];
-		slot->tts_isnull[c] = batch->columns[c].nulls[row];
+		slot->tts_values[c] = batch->columns[c].values[lookups->fed_row];
+		slot->tts_isnull[c] = batch->columns[c].nulls[lookups->fed_row];
 	}
-	return batch != NULL;
+	return true;
 }
 
 static bool
@@ -126,7 +147,9 @@ feed_row(void *arg, TupleTableSlot *slot)
 
 	Assert(slot->tts_tupleDescriptor->natts == node->plan.ncolumns[INPUT_OUTER]);
 	add_work(lookups, 0, 0);
-	if (lookups->may_give_up && lookups->work >= lookups->next_review && whole_read_pays(node))
+	lookups->reads_queue |= node->children[INPUT_OUTER].weighted;
+	if (lookups->may_give_up && !lookups->feeds_again && lookups->work >= lookups->next_review &&
+		whole_read_pays(node))
 		lookups->gave_up = true;
 	else
 		fed = lookups->reads_queue ? feed_from_queue(node, slot) : feed_from_child(node, slot);
@@ -194,24 +217,6 @@ next_batch(JoinNode *node)
 	return true;
 }
 
-/* Put more rows in the node's raw batch.  After false, gave_up says whether any are left. */
-bool
-lookups_next(JoinNode *node)
-{
-	Lookups *lookups = &node->lookups;
-	bool singly = lookups->nrows < (node->plan.first_rows ? SINGLE_FIRST_ROWS : SINGLE_ROWS);
-
-	lookups->buffers_mark = buffers_touched();
-	if (!(singly ? next_single_row(node) : next_batch(node)))
-		return false;
-	node->raw.batch->weights = NULL;
-	node->raw.batch->masks = NULL;
-	lookups->nrows += node->raw.batch->nrows;
-	node->ways.lookup_rows += node->raw.batch->nrows;
-	add_work(lookups, 0, node->raw.batch->nrows);
-	return true;
-}
-
 /* Make the stock join ask its feed for rows again. */
 static void
 rewind_join(Lookups *lookups)
@@ -222,6 +227,29 @@ rewind_join(Lookups *lookups)
 		ExecReScan(lookups->join);
 	lookups->gave_up = false;
 	lookups->nrows = 0;
+}
+
+/* Put more rows in the node's raw batch.  After false, gave_up says whether any are left. */
+bool
+lookups_next(JoinNode *node)
+{
+	Lookups *lookups = &node->lookups;
+	bool singly = lookups->nrows < (node->plan.first_rows ? SINGLE_FIRST_ROWS : SINGLE_ROWS);
+
+	lookups->buffers_mark = buffers_touched();
+	while (!(singly || lookups->has_weights ? next_single_row(node) : next_batch(node)))
+	{
+		if (!lookups->feeds_again)
+			return false;
+		rewind_join(lookups);
+		lookups->has_weights = true;
+	}
+	node->raw.batch->weights = lookups->has_weights ? &lookups->weight.rows : NULL;
+	node->raw.batch->masks = lookups->has_weights ? &lookups->weight.mask : NULL;
+	lookups->nrows += node->raw.batch->nrows;
+	node->ways.lookup_rows += node->raw.batch->nrows;
+	add_work(lookups, 0, node->raw.batch->nrows);
+	return true;
 }
 
 /* Do by lookups whatever a whole read has left of the outer input. */
@@ -239,7 +267,7 @@ start_afresh(JoinNode *node)
 	Lookups *lookups = &node->lookups;
 
 	lookups->may_give_up = !node->plan.keeps_order;
-	lookups->reads_queue = false;
+	lookups->reads_queue = lookups->feeds_again = lookups->has_weights = false;
 	lookups->work = 0;
 	lookups->nprobes = 0;
 	lookups->next_review = Min(FIRST_REVIEW_WORK, whole_read_work(node) / 2);

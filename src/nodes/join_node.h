@@ -10,6 +10,7 @@
  *	  join_spec.c		what that is asked to do
  *	  join_child.c		the inputs
  *	  join_filters.c	key filters from above
+ *	  join_weights.c	what they and the node may do for an aggregate
  *	  join_explain.c	EXPLAIN, from the counts of join_report.c
  */
 #ifndef SKEWJOIN_JOIN_NODE_H
@@ -18,6 +19,7 @@
 #include "access/parallel.h"
 
 #include "join/sieve.h"
+#include "join/weights.h"
 #include "nodes/batch_node.h"
 #include "nodes/join_report.h"
 #include "nodes/joinplan.h"
@@ -32,6 +34,8 @@ typedef struct JoinChild
 	Sieve sieve;			/* this join's filter on it, while it is streamed */
 	List *filters;			/* OfferedFilters, of the joins above */
 	uint64 filtered_before; /* join_rows_filtered() at its latest rescan */
+	Measures *measures;		/* as far as they read it; NULL unless our rows may be weighted */
+	bool weighted;			/* its rows have weights as further columns; see join/weights.h */
 } JoinChild;
 
 /* How the node is joining rows now. */
@@ -57,6 +61,13 @@ typedef struct Lookups
 	double work;
 	double next_review; /* at so much work */
 	int64 buffers_mark; /* the process's count, up to which work has been charged */
+
+	/* If the outer rows may be weighted. */
+	const Batch *fed_batch;
+	int fed_row;
+	bool feeds_again; /* that row, which the stock join has not had yet */
+	bool has_weights; /* some row was, so each result is taken singly and given its own */
+	Weight weight;	  /* of the latest outer row */
 } Lookups;
 
 typedef struct JoinNode
@@ -152,6 +163,11 @@ extern uint64 join_rows_filtered(const JoinChild *child);
 /* join_spec.c */
 extern void join_check_key_privileges(const JoinPlan *plan);
 extern JoinSpec join_make_spec(JoinNode *node, JoinInput held);
+
+/* join_weights.c */
+extern bool join_plan_reduces(const JoinPlan *plan);
+extern void join_divide_measures(JoinNode *node, const Measures *measures);
+extern const Measures *join_child_measures(const JoinNode *node, JoinInput input);
 
 /* join_explain.c */
 extern void explain_join(CustomScanState *css, List *ancestors, ExplainState *es);

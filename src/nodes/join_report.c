@@ -45,6 +45,7 @@ report_add(Report *total, const Report *part, ReportRelation how)
 	report_add_ways(total, &part->ways);
 	total->counts.keyed += part->counts.keyed;
 	total->counts.null_keyed += part->counts.null_keyed;
+	total->counts.spared += part->counts.spared;
 	total->counts.merged += part->counts.merged;
 	total->counts.sieved += part->counts.sieved;
 	total->counts.sought += part->counts.sought;

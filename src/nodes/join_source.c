@@ -116,14 +116,16 @@ static const SourceMethods raw_methods = {
 	.close = raw_close,
 };
 
-/* The filter's own arrays are counted as so many columns. */
+/* The filter's own arrays, and those of weights, are counted as so many columns. */
 static int
 batch_capacity(const JoinNode *node)
 {
 	Size ncolumns = expr_bytes_per_row((Node *) node->plan.filter) / (2 * sizeof(Datum));
 
 	for (JoinInput i = INPUT_OUTER; i < NUM_INPUTS; i++)
-		ncolumns += bms_num_members(join_child_columns_read(node, i));
+		ncolumns += bms_num_members(join_child_columns_read(node, i)) +
+					(node->children[i].weighted ? NUM_WEIGHT_COLUMNS : 0);
+	ncolumns += node->children[INPUT_OUTER].measures != NULL;
 	return join_capacity(node->budget.limit, (int) ncolumns);
 }
 
@@ -141,6 +143,8 @@ join_source_open(BatchNode *base, const Bitmapset *wanted, const Measures *measu
 		node->children[i].returned = join_child_columns(&node->plan, i, wanted);
 		node->children[i].tested = join_child_columns(&node->plan, i, tested);
 	}
+	if (measures)
+		join_divide_measures(node, measures);
 	node->raw = (BatchSource){&raw_methods, batch_create_view(desc, batch_capacity(node))};
 	return &node->raw;
 }

@@ -133,6 +133,7 @@ join_make_spec(JoinNode *node, JoinInput held)
 	JoinSpec spec = {
 		.rule = make_rule(plan, held),
 		.not_in = linitial_int(plan->null_rules) == NULLS_MATCH_ALL,
+		.reduces = node->children[held].measures && join_plan_reduces(plan),
 		.nkeys = list_length(plan->conditions),
 		.keys = make_keys(plan, held),
 		.skew = make_skew_spec(node, held),
@@ -156,11 +157,13 @@ join_make_spec(JoinNode *node, JoinInput held)
 		const JoinChild *child = &node->children[i];
 
 		spec.sides[side_of(i, held)] = (SideSpec){.source = &child->rows->source,
-												  .desc = ExecGetResultType(child->state),
+												  .desc = child->rows->desc,
 												  .partial = plan->partial[i],
 												  .first_column = first_column_of(plan, i),
 												  .returned = child->returned,
-												  .tested = child->tested};
+												  .tested = child->tested,
+												  .measures = child->measures,
+												  .weighted = child->weighted};
 	}
 	return spec;
 }

@@ -16,9 +16,9 @@ typedef struct RowQueue
 	uint64 nwaiting; /* rows that are in the queue */
 	uint64 peak_disk;
 	SourceRequest request;
+	TupleDesc desc;
 
 	/* The rest is private to queue.c. */
-	TupleDesc desc;
 	struct Waiting *waiting; /* NULL until a row has to wait */
 } RowQueue;
 

@@ -1,0 +1,90 @@
+/*
+ * join_weights.c
+ *	  Passing an aggregate's measures down through join nodes.
+ *
+ * To an input, the measures are those parts of ours that read its columns, and
+ * whatever decides a match is a grouping column.  An input is asked for weights
+ * only if it could have any, since they make each packed row longer.  So a join
+ * on a unique key, above others of the kind, pays nothing.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+
+#include "nodes/join_node.h"
+
+/* Can a key have several rows in both inputs, all of which pair? */
+bool
+join_plan_reduces(const JoinPlan *plan)
+{
+	return plan->type != JOIN_SEMI && plan->type != JOIN_ANTI && plan->filter == NIL &&
+		   !plan->unique[INPUT_OUTER] && !plan->unique[INPUT_INNER];
+}
+
+static bool input_may_be_weighted(const JoinNode *node, JoinInput input);
+
+static bool
+may_return_weights(const PlanState *state)
+{
+	const JoinNode *node = (const JoinNode *) state;
+	const CustomScanMethods *methods;
+	bool may = false;
+
+	check_stack_depth();
+	methods = IsA(state, CustomScanState) ? castNode(CustomScan, state->plan)->methods : NULL;
+	if (methods == &topk_methods)
+		return may_return_weights(outerPlanState(state));
+	if (methods != &skewjoin_methods && methods != &mapjoin_methods)
+		return false;
+	for (JoinInput i = INPUT_OUTER; i < NUM_INPUTS; i++)
+		may = may || join_plan_reduces(&node->plan) || input_may_be_weighted(node, i);
+	return may;
+}
+
+static bool
+input_may_be_weighted(const JoinNode *node, JoinInput input)
+{
+	const JoinPlan *plan = &node->plan;
+
+	/* A volatile filter must see every pair, and the inner rows of these joins are not counted. */
+	if (!expr_can_batch((Node *) plan->filter) ||
+		(input == INPUT_INNER && (plan->type == JOIN_SEMI || plan->type == JOIN_ANTI)))
+		return false;
+
+	/* Only a nested loop is known to return the rows of the latest outer one. */
+	if (input == INPUT_OUTER && node->lookups.join && !IsA(node->lookups.join, NestLoopState))
+		return false;
+	return may_return_weights(node->children[input].state);
+}
+
+/* Set each child's measures and whether it is weighted.  Its other columns must be known. */
+void
+join_divide_measures(JoinNode *node, const Measures *measures)
+{
+	for (JoinInput i = INPUT_OUTER; i < NUM_INPUTS; i++)
+	{
+		JoinChild *child = &node->children[i];
+
+		child->measures = palloc(sizeof(Measures));
+		child->measures->count = measures->count;
+		child->measures->grouping = join_child_columns(&node->plan, i, measures->grouping);
+		for (int m = 0; m < measures->count; m++)
+			child->measures->columns[m] = join_child_columns(&node->plan, i, measures->columns[m]);
+		child->weighted = input_may_be_weighted(node, i);
+	}
+}
+
+/* What to ask of a weighted child. */
+const Measures *
+join_child_measures(const JoinNode *node, JoinInput input)
+{
+	const JoinChild *child = &node->children[input];
+	Measures *measures = palloc(sizeof(Measures));
+	ListCell *cell;
+
+	*measures = *child->measures;
+	measures->grouping = bms_union(measures->grouping, child->tested);
+	foreach(cell, node->plan.key_columns[input])
+		measures->grouping = bms_add_member(measures->grouping, lfirst_int(cell));
+	return measures;
+}
