@@ -253,19 +253,6 @@ arguments_select(const Arguments *arguments, const Batch *input, Selection rows,
 	return (Selection){kept, buffer};
 }
 
-static Selection
-without_nulls(const bool *nulls, Selection rows, RowIndex *buffer)
-{
-	int kept = 0;
-
-	for (int i = 0; i < rows.nrows; i++)
-	{
-		buffer[kept] = rows.rows[i];
-		kept += !nulls[rows.rows[i]];
-	}
-	return (Selection){kept, buffer};
-}
-
 /* Advance the accumulators of these arguments, whose values are in the columns. */
 void
 arguments_accumulate(const Calls *calls, const Arguments *arguments, const Column *const *columns,
@@ -280,7 +267,7 @@ arguments_accumulate(const Calls *calls, const Arguments *arguments, const Colum
 	{
 		input.args[a] = columns[a]->values;
 		if (columns[a]->has_nulls)
-			input.rows = without_nulls(columns[a]->nulls, input.rows, buffer);
+			input.rows = selection_without_nulls(input.rows, columns[a]->nulls, buffer);
 	}
 	for (int i = 0; weights && i < input.rows.nrows; i++)
 		if (weights[input.rows.rows[i]] == WEIGHT_OVERFLOW)

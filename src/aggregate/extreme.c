@@ -126,10 +126,10 @@ save_numeric(const Accumulator *accumulator, void *state)
 	static void name##_merge(const Accumulator *accumulator, void *state, const void *other,       \
 							 bytea *extra)                                                         \
 	{                                                                                              \
-		const Extreme *part = other;                                                               \
+		const Extreme part = LOAD_STATE(Extreme, other);                                           \
                                                                                                    \
-		if (part->has_value)                                                                       \
-			offer(accumulator, state, extra ? PointerGetDatum(extra) : part->value, is_max);       \
+		if (part.has_value)                                                                        \
+			offer(accumulator, state, extra ? PointerGetDatum(extra) : part.value, is_max);        \
 	}                                                                                              \
 	const AggKernel name##_kernel = {.state_size = sizeof(Extreme),                                \
 									 .add = name##_add,                                            \

@@ -178,10 +178,10 @@ static void
 merge_state(const Accumulator *accumulator, void *state, const void *other, bytea *extra)
 {
 	const AggFunctions *functions = accumulator->functions;
-	const GenericState *part = other;
-	NullableDatum value = {part->value, false};
+	const GenericState part = LOAD_STATE(GenericState, other);
+	NullableDatum value = {part.value, false};
 
-	if (!part->is_started || part->isnull)
+	if (!part.is_started || part.isnull)
 		return;
 	if (functions->deserialize)
 		value = invoke(accumulator, functions->deserialize,

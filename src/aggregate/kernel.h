@@ -58,7 +58,7 @@ struct AggKernel
 	ResultForm form; /* in which it takes its argument */
 	void (*add)(const Accumulator *accumulator, const AggRows *input);
 
-	/* Any pointer in "other" is stale; "extra" is NULL unless save() returned one. */
+	/* "other" is not aligned, and any pointer in it is stale; "extra" is what save() returned. */
 	void (*merge)(const Accumulator *accumulator, void *state, const void *other, bytea *extra);
 
 	/* Optional.  The state's extra, or NULL. */
@@ -67,6 +67,8 @@ struct AggKernel
 	FinishState finish;
 	FinishState finish_average; /* if avg() can use the same state */
 };
+
+#define LOAD_STATE(type, address) (*(type *) memcpy(&(type){0}, address, sizeof(type)))
 
 /* sum.c */
 extern const AggKernel count_kernel;

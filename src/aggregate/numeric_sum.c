@@ -178,7 +178,7 @@ static void
 merge_numeric_sum(const Accumulator *accumulator, void *state, const void *other, bytea *extra)
 {
 	NumericSum *total = state;
-	const NumericSum *part = other;
+	const NumericSum part = LOAD_STATE(NumericSum, other);
 
 	if (unlikely(extra != NULL))
 	{
@@ -189,12 +189,12 @@ merge_numeric_sum(const Accumulator *accumulator, void *state, const void *other
 	}
 	else if (total->count == 0)
 	{
-		*total = *part;
+		*total = part;
 		return;
 	}
 	else
-		add_scaled(accumulator, total, part->units, part->scale);
-	add_to_count(&total->count, part->count);
+		add_scaled(accumulator, total, part.units, part.scale);
+	add_to_count(&total->count, part.count);
 }
 
 static bytea *

@@ -125,12 +125,10 @@ merge_with_extras(StateRange range, char *group, const char *bytes)
 	for (const Accumulator *each = range.accumulators; each < range.accumulators + range.count;
 		 each++)
 	{
-		uint64 other[MAX_STATE_SIZE / sizeof(uint64)];
 		uint32 length = load_uint32(next);
 
 		next += sizeof(length);
-		copy_states((char *) other, bytes, each->kernel->state_size);
-		each->kernel->merge(each, group + each->offset, other,
+		each->kernel->merge(each, group + each->offset, bytes,
 							length > 0 ? memcpy(palloc(length), next, length) : NULL);
 		MemoryContextReset(each->memory->scratch);
 		bytes += each->kernel->state_size;
@@ -161,10 +159,7 @@ states_merge(StateRange range, const AggRows *input)
 		for (const Accumulator *each = range.accumulators; each < range.accumulators + range.count;
 			 each++)
 		{
-			uint64 other[MAX_STATE_SIZE / sizeof(uint64)];
-
-			copy_states((char *) other, bytes, each->kernel->state_size);
-			each->kernel->merge(each, group + each->offset, other, NULL);
+			each->kernel->merge(each, group + each->offset, bytes, NULL);
 			bytes += each->kernel->state_size;
 		}
 	}

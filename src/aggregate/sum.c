@@ -63,7 +63,7 @@ add_counts(const Accumulator *accumulator, const AggRows *input)
 static void
 merge_count(const Accumulator *accumulator, void *state, const void *other, bytea *extra)
 {
-	add_to_count(state, *(const int64 *) other);
+	add_to_count(state, (int64) load_uint64(other));
 }
 
 static Datum
@@ -108,10 +108,10 @@ static void
 merge_integer_sum(const Accumulator *accumulator, void *state, const void *other, bytea *extra)
 {
 	IntegerSum *total = state;
-	const IntegerSum *part = other;
+	const IntegerSum part = LOAD_STATE(IntegerSum, other);
 
-	total->sum += part->sum;
-	add_to_count(&total->count, part->count);
+	total->sum += part.sum;
+	add_to_count(&total->count, part.count);
 }
 
 static Datum
@@ -158,10 +158,10 @@ static void
 merge_bigint_sum(const Accumulator *accumulator, void *state, const void *other, bytea *extra)
 {
 	BigintSum *total = state;
-	const BigintSum *part = other;
+	const BigintSum part = LOAD_STATE(BigintSum, other);
 
-	add_to_count(&total->count, part->count);
-	total->sum += part->sum;
+	add_to_count(&total->count, part.count);
+	total->sum += part.sum;
 }
 
 static Datum
@@ -222,10 +222,10 @@ add_floats(const Accumulator *accumulator, const AggRows *input)
 static void
 merge_float_sum(const Accumulator *accumulator, void *state, const void *other, bytea *extra)
 {
-	const FloatSum *part = other;
+	const FloatSum part = LOAD_STATE(FloatSum, other);
 
-	if (part->has_value)
-		add_to_float_sum(accumulator, state, part->sum);
+	if (part.has_value)
+		add_to_float_sum(accumulator, state, part.sum);
 }
 
 static Datum
@@ -250,19 +250,19 @@ static void
 merge_float_average(const Accumulator *accumulator, void *state, const void *other, bytea *extra)
 {
 	FloatAverage *total = state;
-	const FloatAverage *part = other;
-	float8 count = total->count + part->count;
-	float8 squares = total->squares + part->squares;
+	const FloatAverage part = LOAD_STATE(FloatAverage, other);
+	float8 count = total->count + part.count;
+	float8 squares = total->squares + part.squares;
 
-	if (total->count > 0 && part->count > 0)
+	if (total->count > 0 && part.count > 0)
 	{
-		float8 distance = total->sum / total->count - part->sum / part->count;
+		float8 distance = total->sum / total->count - part.sum / part.count;
 
-		squares += total->count * part->count * distance * distance / count;
-		if (unlikely(isinf(squares)) && !isinf(total->squares) && !isinf(part->squares))
+		squares += total->count * part.count * distance * distance / count;
+		if (unlikely(isinf(squares)) && !isinf(total->squares) && !isinf(part.squares))
 			float_overflow_error();
 	}
-	*total = (FloatAverage){count, float8_pl(total->sum, part->sum), squares};
+	*total = (FloatAverage){count, float8_pl(total->sum, part.sum), squares};
 }
 
 /* As float8_accum(). */

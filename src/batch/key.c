@@ -22,6 +22,8 @@
 /* All of a word but WORD_AMBIGUOUS. */
 #define SHARED_BITS 63
 
+#define LENGTH_SAMPLE_ROWS 24
+
 #ifdef WORDS_BIGENDIAN
 #define little_endian_32(x) pg_bswap32(x)
 #define little_endian_64(x) pg_bswap64(x)
@@ -300,6 +302,45 @@ hash_image(KeyImage image, uint64 seed)
 	return state + fold(a ^ SALT_1, b ^ state);
 }
 
+static inline bool
+is_tiny_string(Datum value)
+{
+	const char *stored = DatumGetPointer(value);
+
+	return VARATT_IS_SHORT(stored) & (VARSIZE_SHORT(stored) < VARHDRSZ_SHORT + 4);
+}
+
+/* Judging by the first rows, are some strings under 4 bytes long and others not? */
+static bool
+has_mixed_lengths(Column column, Selection rows)
+{
+	int nsampled = Min(rows.nrows, LENGTH_SAMPLE_ROWS);
+	int ntiny = 0;
+
+	for (int i = 0; i < nsampled; i++)
+		ntiny += is_tiny_string(column.values[rows.rows[i]]);
+	return ntiny > 0 && ntiny < nsampled;
+}
+
+/* In any other order, the branch between the two kinds could not be predicted. */
+static Selection
+tiny_strings_first(Column column, Selection rows, RowIndex *buffer)
+{
+	int front = 0;
+	int back = rows.nrows;
+
+	for (int i = 0; i < rows.nrows; i++)
+	{
+		RowIndex row = rows.rows[i];
+		bool is_tiny = is_tiny_string(column.values[row]);
+
+		buffer[front] = buffer[back - 1] = row;
+		front += is_tiny;
+		back -= !is_tiny;
+	}
+	return (Selection){rows.nrows, buffer};
+}
+
 /* In the loops below, a NULL leaves the word as it is.  No value that fits has the code zero. */
 static pg_attribute_always_inline void
 hash_images(const Keys *keys, const Key *key, KeyKind kind, Column column, Selection keyed,
@@ -307,18 +348,24 @@ hash_images(const Keys *keys, const Key *key, KeyKind kind, Column column, Selec
 {
 	const Size too_long = (key->share + 7) / 8;
 	const int shift = key->shift;
+	RowIndex present[MAX_BATCH_ROWS];
+	RowIndex ordered[MAX_BATCH_ROWS];
+
+	if (key->nulls_match && column.has_nulls)
+		keyed = selection_without_nulls(keyed, column.nulls, present);
+	if (kind == KEY_BYTES && has_mixed_lengths(column, keyed))
+		keyed = tiny_strings_first(column, keyed, ordered);
 
 	for (int i = 0; i < keyed.nrows; i++)
 	{
 		RowIndex row = keyed.rows[i];
 		uint64 word = words[row];
-		KeyImage image;
+		KeyImage image = key_image(keys, kind, column.values[row], column.length);
 
-		if (column.values[row] == (Datum) 0)
-			continue;
-		image = key_image(keys, kind, column.values[row], column.length);
 		if (image.length < 4 && image.length < too_long)
 			words[row] = word + (string_code(image.data, image.length) << shift);
+		else if (too_long <= 4 || image.length > 16)
+			words[row] = hash_image(image, word) | WORD_AMBIGUOUS;
 		else
 		{
 			uint64 hashed = hash_image(image, word) | WORD_AMBIGUOUS;
@@ -493,26 +540,18 @@ keys_restore(const Keys *keys, Side side, Batch *batch)
 	}
 }
 
-static pg_attribute_always_inline bool
+static inline bool
 images_equal(KeyImage a, KeyImage b)
 {
-	uint64 heads[2];
-	uint64 tails[2];
-
-	if (a.length != b.length || a.tag != b.tag)
-		return false;
-	if (a.length < 4 || a.length > 16)
-		return bytes_equal(a.data, b.data, a.length);
-	cover_short(a.data, a.length, &heads[0], &tails[0]);
-	cover_short(b.data, a.length, &heads[1], &tails[1]);
-	return ((heads[0] ^ heads[1]) | (tails[0] ^ tails[1])) == 0;
+	return a.length == b.length && a.tag == b.tag && bytes_equal(a.data, b.data, a.length);
 }
 
 /* Compare one key of a streamed row and a held one. */
-static pg_attribute_always_inline bool
-key_equal(const Keys *keys, const Key *key, KeyKind kind, const Column *column, int row,
-		  const Field *field, const char *held)
+static bool
+key_equal(const Keys *keys, const Key *key, const Column *column, int row, const Field *field,
+		  const char *held)
 {
+	KeyKind kind = key->kind;
 	Datum value = column->values[row];
 	bool equal;
 
@@ -535,6 +574,35 @@ key_equal(const Keys *keys, const Key *key, KeyKind kind, const Column *column, 
 	return equal;
 }
 
+/* A quick test that proves most pairs equal: are they stored alike, in the usual way? */
+static pg_attribute_always_inline bool
+plainly_equal(KeyKind kind, const Column *column, int row, const Field *field, const char *held)
+{
+	const char *a = DatumGetPointer(column->values[row]);
+	const char *b;
+	uint64 heads[2];
+	uint64 tails[2];
+	Size size;
+
+	if (kind == KEY_GENERIC || unlikely(column->nulls[row] | row_is_null(field, held)))
+		return false;
+	if (kind == KEY_INTEGER)
+		return integer_value(column->values[row], column->length) ==
+			   integer_value(load_datum(held + field->offset, field->length), field->length);
+	if (kind == KEY_FIXED)
+		return bytes_equal(a, held + field->offset, field->length);
+
+	b = held + row_value_start(field, held);
+	if (unlikely(!VARATT_IS_SHORT(a) || VARATT_IS_EXTERNAL(a) || *a != *b))
+		return false;
+	size = VARSIZE_SHORT(a);
+	if (size < 4 || size > 16)
+		return bytes_equal(a, b, size);
+	cover_short(a, size, &heads[0], &tails[0]);
+	cover_short(b, size, &heads[1], &tails[1]);
+	return ((heads[0] ^ heads[1]) | (tails[0] ^ tails[1])) == 0;
+}
+
 /* Compare the keys of a streamed row and a held one that have the same word. */
 bool
 keys_equal(const Keys *keys, const Batch *streamed, int row, const RowLayout *held_layout,
@@ -543,23 +611,33 @@ keys_equal(const Keys *keys, const Batch *streamed, int row, const RowLayout *he
 	if (keys_word_decides(keys, row_word(held)))
 		return true;
 	for (const Key *key = keys->keys; key < keys->keys + keys->nkeys; key++)
-		if (!key_equal(keys, key, key->kind, &streamed->columns[key->column[STREAMED]], row,
-					   held_layout->field_of_column[key->column[HELD]], held))
+	{
+		const Column *column = &streamed->columns[key->column[STREAMED]];
+		const Field *field = held_layout->field_of_column[key->column[HELD]];
+
+		if (!plainly_equal(key->kind, column, row, field, held) &&
+			!key_equal(keys, key, column, row, field, held))
 			return false;
+	}
 	return true;
 }
 
 static pg_attribute_always_inline bool
-compare_column(const Keys *keys, const Key *key, KeyKind kind, Column column, const RowIndex *rows,
-			   Field field, char *const *held, Selection pairs, bool *equal)
+compare_column(const Keys *keys, const Key *key, KeyKind kind, const Column *column,
+			   const RowIndex *rows, const Field *field, char *const *held, Selection pairs,
+			   bool *equal)
 {
+	/* Copies that no call can change stay in registers. */
+	const Column own_column = *column;
+	const Field own_field = *field;
 	bool all_equal = true;
 
 	for (int i = 0; i < pairs.nrows; i++)
 	{
 		int pair = pairs.rows[i];
 
-		if (unlikely(!key_equal(keys, key, kind, &column, rows[pair], &field, held[pair])))
+		if (unlikely(!plainly_equal(kind, &own_column, rows[pair], &own_field, held[pair])) &&
+			!key_equal(keys, key, column, rows[pair], field, held[pair]))
 			all_equal = equal[pair] = false;
 	}
 	return all_equal;
@@ -587,13 +665,13 @@ keys_compare_pairs(const Keys *keys, const Batch *streamed, const RowIndex *rows
 
 	for (const Key *key = keys->keys; pairs.nrows > 0 && key < keys->keys + keys->nkeys; key++)
 	{
-		const Column column = streamed->columns[key->column[STREAMED]];
-		const Field field = *held_layout->field_of_column[key->column[HELD]];
+		const Column *column = &streamed->columns[key->column[STREAMED]];
+		const Field *field = held_layout->field_of_column[key->column[HELD]];
 
 		if (key->kind == KEY_INTEGER)
 			all_equal &= compare_column(keys, key, KEY_INTEGER, column, rows, field, held, pairs,
 										equal);
-		else if (key->kind == KEY_BYTES)
+		else if (key->kind != KEY_FIXED && key->kind != KEY_GENERIC)
 			all_equal &= compare_column(keys, key, KEY_BYTES, column, rows, field, held, pairs,
 										equal);
 		else

@@ -95,6 +95,22 @@ integer_value(Datum value, int length)
 	return (int64) ((uint64) value << spare) >> spare;
 }
 
+/* The rows in which a column is not NULL, in the buffer, which may be where they are. */
+static inline Selection
+selection_without_nulls(Selection rows, const bool *nulls, RowIndex *buffer)
+{
+	int kept = 0;
+
+	for (int i = 0; i < rows.nrows; i++)
+	{
+		RowIndex row = rows.rows[i];
+
+		buffer[kept] = row;
+		kept += !nulls[row];
+	}
+	return (Selection){kept, buffer};
+}
+
 /* Do all rows with this word have equal keys? */
 static inline bool
 keys_word_decides(const Keys *keys, uint64 word)
