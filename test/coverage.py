@@ -19,14 +19,29 @@ SET auto_explain.log_verbose = on; SET auto_explain.log_format = json; SET auto_
 COMPLAINT = re.compile("leak|not closed|still referenced|problem in alloc|write past")
 MERGE_INTO_SEVERAL = re.compile('"Operation": "Merge".*"Target Tables"', re.S)
 
+
+def is_aggregate(node: Plan) -> bool:
+    return bool(node["Custom Plan Provider"] == "SkewAgg")
+
+
 # Each is counted once for a run in which it holds of one of our nodes.
 PATHS: dict[str, Callable[[Plan], object]] = {
     "ran a join": lambda node: "Join Type" in node,
-    "reused a subquery's result": lambda node: node.get("Cache Hits"),
     "took the hot path": lambda node: node.get("Hot Rows"),
-    "spilled": lambda node: node.get("Disk Usage"),
+    "merged": lambda node: "Merge" in node.get("Cold Path", ""),
+    "used an array": lambda node: "Array" in node.get("Cold Path", ""),
+    "spilled a join": lambda node: "Join Type" in node and node.get("Disk Usage"),
     "went parallel": lambda node: node["Parallel Aware"],
     "rescanned": lambda node: node["Actual Loops"] > 1 and not node["Parallel Aware"],
+    "kept to lookups": lambda node: node.get("Join Strategy") == "Lookups",
+    "changed over": lambda node: node.get("Join Strategy") == "Lookups, then Whole Read",
+    "kept an order": lambda node: "Ordered" in node.get("Join Strategy", ""),
+    "ran NOT IN": lambda node: "IS NOT FALSE" in node.get("Join Cond", ""),
+    "had a null-safe key": lambda node: "IS DISTINCT FROM" in node.get("Join Cond", ""),
+    "aggregated batches": lambda node: is_aggregate(node) and node["Input"] == "batches",
+    "aggregated in parallel": lambda node: is_aggregate(node) and node.get("Partial Mode") == "Partial",
+    "spilled an aggregate": lambda node: is_aggregate(node) and node.get("Disk Usage"),
+    "reused a subquery's result": lambda node: node.get("Cache Hits"),
 }
 
 
