@@ -25,7 +25,7 @@ PG_CONFIG ?= pg_config
 export PG_CONFIG
 
 # The commands below install PostgreSQL if need be, so they must do without PGXS.
-COMMANDS = demo test bench lint matrix differential mutants sanitize sqlsmith fuzz soak dist deb check-packages
+COMMANDS = demo test bench lint matrix differential mutants sanitize sqlsmith fuzz soak billions dist deb check-packages
 
 ifeq ($(filter $(COMMANDS),$(MAKECMDGOALS)),)
 PGXS := $(shell $(PG_CONFIG) --pgxs)

@@ -27,7 +27,7 @@ matrix:
 	@$(NEED) python3-pytest
 	$(PYTHON) -m tools.matrix $(ARGS)
 
-differential mutants sanitize soak:
+differential mutants sanitize soak billions:
 	@$(NEED)
 	$(PYTHON) -m test.$@ $(ARGS)
 
