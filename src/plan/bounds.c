@@ -29,17 +29,32 @@ most_rows_of_scan(PlannerInfo *root, const Path *path)
 	return Max(rel->tuples, 1);
 }
 
+static double
+most_rows_of_join(PlannerInfo *root, JoinType type, const Path *outer, const Path *inner,
+				  bool inner_unique)
+{
+	double rows = most_rows(root, outer);
+
+	if (type == JOIN_SEMI || type == JOIN_ANTI ||
+		(inner_unique && (type == JOIN_INNER || type == JOIN_LEFT)))
+		return rows;
+	return rows * most_rows(root, inner);
+}
+
 /* Infinity if nothing is known. */
 double
 most_rows(PlannerInfo *root, const Path *path)
 {
-	const JoinPath *join = (const JoinPath *) path;
+	const JoinPath *stock = (const JoinPath *) path;
+	const JoinPathData *ours = (const JoinPathData *) path;
 	double rows = 0;
 	ListCell *cell;
 
 	check_stack_depth();
 	if (IsA(path, MaterialPath))
 		return most_rows(root, ((const MaterialPath *) path)->subpath);
+	if (IsA(path, ProjectionPath))
+		return most_rows(root, ((const ProjectionPath *) path)->subpath);
 	if (IsA(path, AppendPath))
 	{
 		foreach(cell, ((const AppendPath *) path)->subpaths)
@@ -48,12 +63,12 @@ most_rows(PlannerInfo *root, const Path *path)
 	}
 	if (IS_SIMPLE_REL(path->parent))
 		return most_rows_of_scan(root, path);
-	if (!is_stock_join(path))
-		return get_float8_infinity();
-
-	rows = most_rows(root, join->outerjoinpath);
-	if (join->jointype == JOIN_SEMI || join->jointype == JOIN_ANTI ||
-		(join->inner_unique && (join->jointype == JOIN_INNER || join->jointype == JOIN_LEFT)))
-		return rows;
-	return rows * most_rows(root, join->innerjoinpath);
+	if (is_stock_join(path))
+		return most_rows_of_join(root, stock->jointype, stock->outerjoinpath, stock->innerjoinpath,
+								 stock->inner_unique);
+	if (IsA(path, CustomPath) && ours->custom.methods == &join_path_methods)
+		return most_rows_of_join(root, ours->plan.type, linitial(ours->custom.custom_paths),
+								 lsecond(ours->custom.custom_paths),
+								 ours->plan.unique[INPUT_INNER]);
+	return get_float8_infinity();
 }
