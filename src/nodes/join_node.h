@@ -87,9 +87,10 @@ typedef struct JoinNode
 	JoinWay way;
 	WayCounts ways;
 	Qual *filter;
-	Joiner *joiner; /* NULL until a whole read starts */
-	JoinInput held; /* by the latest Joiner */
-	Report *report; /* under EXPLAIN ANALYZE, of the Joiners that are gone */
+	Joiner *joiner;			 /* NULL until a whole read starts */
+	JoinInput held;			 /* by the latest Joiner */
+	bool holds_steady_input; /* whatever its size, since rescans change only the other */
+	Report *report;			 /* under EXPLAIN ANALYZE, of the Joiners that are gone */
 
 	/* In parallel. */
 	Team team;

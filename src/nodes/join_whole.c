@@ -119,6 +119,11 @@ start(JoinNode *node)
 
 	for (JoinInput i = INPUT_OUTER; i < NUM_INPUTS; i++)
 		join_child_rows(node, i);
+	if (has_choice && node->holds_steady_input)
+	{
+		create_joiner(node, node->held);
+		return;
+	}
 
 	/* After lookups, first rows come sooner if the outer ones go on streaming. */
 	if (has_choice && node->lookups.gave_up)
@@ -165,6 +170,19 @@ whole_discard(JoinNode *node)
 	node->joiner = NULL;
 }
 
+/* An input that rescans leave alone is better held once than read each time, if it fits. */
+static bool
+other_is_better_held(const JoinNode *node)
+{
+	JoinInput other = !node->held;
+
+	return node->plan.may_hold[other] && !team_is_parallel(&node->team) &&
+		   !node->holds_steady_input && node->children[node->held].state->chgParam != NULL &&
+		   node->children[other].state->chgParam == NULL &&
+		   node->children[other].state->plan->plan_rows * row_bytes(node, other) <=
+			   (double) budget_share(node->budget.limit, SHARE_RESIDENT);
+}
+
 /*
  * Returns whether the held side is kept.  Keys are computed by the children, so
  * only the held child's parameters bear on it.  But outer rows that were joined
@@ -174,15 +192,20 @@ bool
 whole_restart(JoinNode *node)
 {
 	const JoinChild *held = &node->children[node->held];
-	bool is_stale = held->state->chgParam != NULL ||
-					join_rows_filtered(held) != held->filtered_before ||
-					(node->lookups.join && node->held == INPUT_OUTER);
+	bool is_stale;
 
-	if (node->joiner && !join_restart(node->joiner, is_stale))
-		return true;
+	if (node->joiner == NULL)
+		return false;
+	is_stale = held->state->chgParam != NULL || join_rows_filtered(held) != held->filtered_before;
 
-	/* Otherwise the Joiner serves again, and remembers which keys were hot. */
-	if (node->lookups.join)
+	/* A few lookups are also cheaper than a trip to a held side on disk. */
+	if (node->lookups.join && (is_stale || node->held == INPUT_OUTER || node->joiner->held.spilled))
 		whole_discard(node);
-	return false;
+	else if (node->lookups.join == NULL && other_is_better_held(node))
+	{
+		whole_discard(node);
+		node->held = !node->held;
+		node->holds_steady_input = true;
+	}
+	return node->joiner && !join_restart(node->joiner, is_stale);
 }
