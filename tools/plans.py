@@ -51,3 +51,8 @@ def messages_of(connection: Connection, *statements: str) -> list[str]:
     for statement in statements:
         connection.execute(statement)
     return messages
+
+
+def by_row(plan: Plan) -> list[str]:
+    """The parts of expressions that a VERBOSE plan evaluates without a kernel."""
+    return [part for node in nodes(plan) for field in node if field.endswith("Row by Row") for part in node[field]]
