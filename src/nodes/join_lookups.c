@@ -27,7 +27,7 @@
 /* Work is in nanoseconds, roughly; "make bench ARGS=tenants" shows how well these do. */
 #define PROBE_WORK 150.0
 #define ROW_WORK 40.0
-#define BUFFER_WORK 200.0
+#define BUFFER_WORK 400.0
 #define WHOLE_READ_WORK 30000.0 /* and so much for each unit of the inner input's cost: */
 #define WORK_PER_COST 700.0
 #define FIRST_REVIEW_WORK 200000.0
@@ -63,6 +63,15 @@ whole_read_work(const JoinNode *node)
 	return WHOLE_READ_WORK + WORK_PER_COST * node->children[INPUT_INNER].state->plan->total_cost;
 }
 
+/* Hot keys may come late, so a probe is taken to cost what it has lately, if that is more. */
+static double
+work_per_probe(const Lookups *lookups)
+{
+	return Max(lookups->work / (double) lookups->nprobes,
+			   (lookups->work - lookups->reviewed_work) /
+				   (double) Max(lookups->nprobes - lookups->reviewed_probes, 1));
+}
+
 /* Should the outer rows that are left, if any, go to a whole read? */
 static bool
 whole_read_pays(JoinNode *node)
@@ -79,7 +88,9 @@ whole_read_pays(JoinNode *node)
 
 	/* Rows like those so far would cost so much; but later ones may be dearer. */
 	if (!node->plan.first_rows && lookups->work < 2 * whole && lookups->work > 0)
-		break_even += (uint64) Min(whole * (double) lookups->nprobes / lookups->work, 1e15);
+		break_even += (uint64) Min(whole / work_per_probe(lookups), 1e15);
+	lookups->reviewed_work = lookups->work;
+	lookups->reviewed_probes = lookups->nprobes;
 	outer = join_child_rows(node, INPUT_OUTER);
 	queue_read_ahead(outer, break_even);
 	lookups->reads_queue = true;
@@ -268,8 +279,8 @@ start_afresh(JoinNode *node)
 
 	lookups->may_give_up = !node->plan.keeps_order;
 	lookups->reads_queue = lookups->feeds_again = lookups->has_weights = false;
-	lookups->work = 0;
-	lookups->nprobes = 0;
+	lookups->work = lookups->reviewed_work = 0;
+	lookups->nprobes = lookups->reviewed_probes = 0;
 	lookups->next_review = Min(FIRST_REVIEW_WORK, whole_read_work(node) / 2);
 }
 

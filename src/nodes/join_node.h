@@ -59,6 +59,8 @@ typedef struct Lookups
 	uint64 nprobes;
 	uint64 nrows;
 	double work;
+	uint64 reviewed_probes; /* as of the last review */
+	double reviewed_work;
 	double next_review; /* at so much work */
 	int64 buffers_mark; /* the process's count, up to which work has been charged */
 

@@ -16,14 +16,13 @@
 #include "nodes/join_node.h"
 
 /* What a held row takes besides its columns. */
-#define ROW_OVERHEAD 24
+#define ROW_OVERHEAD 12
 
 /* It makes no difference which is held of two inputs that are smaller. */
 #define FIRST_CONTEST_ROWS 1024
 
-/* How far ahead the held input must be.  If both are bound to spill, little is at stake. */
-#define LEAD_IF_OTHER_FITS 1.25
-#define LEAD_IF_OTHER_SPILLS 4.0
+/* How far ahead the held input must be. */
+#define LEAD 1.25
 
 static double
 row_bytes(const JoinNode *node, JoinInput input)
@@ -94,11 +93,8 @@ held_is_larger(JoinNode *node)
 
 	for (;;)
 	{
-		double bytes = expected_bytes(node, other);
-		double lead = bytes <= (double) budget_share(node->budget.limit, SHARE_RESIDENT) ?
-						  LEAD_IF_OTHER_FITS :
-						  LEAD_IF_OTHER_SPILLS;
-		double nrows = Max(lead * bytes / row_bytes(node, node->held), FIRST_CONTEST_ROWS);
+		double nrows = Max(LEAD * expected_bytes(node, other) / row_bytes(node, node->held),
+						   FIRST_CONTEST_ROWS);
 
 		if (join_collect(node->joiner, (uint64) Min(nrows, 1e18)))
 			return false;
