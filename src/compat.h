@@ -76,6 +76,9 @@ GetNamedDSMSegment(const char *name, size_t size, void (*initialize)(void *), bo
 #define EXECUTE_ONCE_ARGUMENT , execute_once
 #endif
 
+/* 16 loads a partitioned table's own indexes, for proofs of uniqueness. */
+#define PLANNER_SEES_PARTITIONED_INDEXES (PG_VERSION_NUM >= 160000)
+
 /* 16 moved permissions out of the range table, keeping the field names. */
 #if PG_VERSION_NUM >= 160000
 #define statement_permissions(stmt) ((stmt)->permInfos)

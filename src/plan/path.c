@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include "catalog/pg_constraint.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/clauses.h"
@@ -13,6 +14,7 @@
 #include "optimizer/planmain.h"
 #include "optimizer/restrictinfo.h"
 #include "optimizer/tlist.h"
+#include "parser/parsetree.h"
 
 #include "compat.h"
 #include "plan/harmless.h"
@@ -87,6 +89,27 @@ may_hold(const Split *split, const Claim *claim, JoinInput input)
 	return !join_type_tracks_matches(split->type, input) || !filter_is_volatile(split);
 }
 
+/* Before 16, the planner does not know a partitioned table's indexes. */
+static bool
+keys_cover_primary_key(const Split *split, JoinInput input)
+{
+	const RelOptInfo *rel = split->inputs[input];
+	Bitmapset *columns = NULL;
+	Bitmapset *primary_key;
+	Oid constraint;
+	ListCell *cell;
+
+	if (PLANNER_SEES_PARTITIONED_INDEXES || rel->reloptkind != RELOPT_BASEREL ||
+		rel->part_scheme == NULL)
+		return false;
+	foreach(cell, split->keys)
+		if (IsA(((JoinKey *) lfirst(cell))->value[input], Var))
+			pull_varattnos((Node *) ((JoinKey *) lfirst(cell))->value[input], rel->relid, &columns);
+	primary_key = get_primary_key_attnos(planner_rt_fetch(rel->relid, split->root)->relid, false,
+										 &constraint);
+	return primary_key && bms_is_subset(primary_key, columns);
+}
+
 /* Does each row of the other input match at most one of this one? */
 static bool
 is_unique(const Split *split, JoinInput input)
@@ -95,7 +118,8 @@ is_unique(const Split *split, JoinInput input)
 		split->stock->innerjoinpath->parent == split->inputs[input])
 		return true;
 	return innerrel_is_unique(split->root, split->joinrel->relids, split->inputs[!input]->relids,
-							  split->inputs[input], split->type, split->clauses, false);
+							  split->inputs[input], split->type, split->clauses, false) ||
+		   keys_cover_primary_key(split, input);
 }
 
 /* All of a path but the choice of held input, and the cost. */
