@@ -52,7 +52,7 @@ SELECT reduced($$SELECT /*+ skewjoin(c) */ sum(seconds), sum(price) FROM clicks 
 -- Weights pass through further joins of every type, on either side.
 SET join_collapse_limit = 1;
 SELECT reduced($$SELECT /*+ skewjoin(c) mapjoin(h) */ city, sum(seconds), sum(price) FROM clicks c JOIN sales s USING (k) LEFT JOIN shops h ON h.id = shop GROUP BY 1$$);
-SELECT reduced($$SELECT /*+ skewjoin(c) */ count(*), sum(seconds), sum(price), count(o.id) FROM clicks c JOIN sales s USING (k) FULL JOIN orders o ON o.id = c.seconds * 100$$);
+SELECT reduced($$SELECT /*+ skewjoin(c) */ count(*), sum(seconds), sum(price), count(o.id) FROM clicks c JOIN sales s USING (k) FULL JOIN orders o ON o.id = c.channel * 100$$);
 SELECT reduced($$SELECT /*+ skewjoin(c) */ sum(seconds), sum(price) FROM clicks c JOIN sales s USING (k) WHERE EXISTS (SELECT FROM regions r WHERE r.id = coalesce(channel, shop))$$);
 SELECT reduced($$SELECT /*+ skewjoin(c) */ sum(seconds), sum(price) FROM clicks c JOIN sales s USING (k) WHERE NOT EXISTS (SELECT FROM regions r WHERE r.id = channel AND r.id < shop)$$);
 SELECT reduced($$SELECT /*+ mapjoin(c, s) */ r.name, count(*), sum(seconds), sum(price) FROM orders o JOIN (clicks c JOIN sales s USING (k)) ON o.id = c.channel + s.shop JOIN regions r ON r.id = o.region GROUP BY 1$$);
