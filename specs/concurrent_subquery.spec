@@ -26,6 +26,11 @@ step lateral
   ORDER BY id FOR UPDATE OF m;
 }
 step not_in { DELETE FROM members WHERE tier NOT IN (SELECT tier FROM perks WHERE tier > 1); }
+step not_in_locked
+{
+  SELECT id, tier FROM members WHERE tier NOT IN (SELECT tier FROM perks WHERE tier > 2 UNION ALL SELECT 2) ORDER BY id FOR UPDATE;
+}
+step not_in_still { WITH u AS (UPDATE members SET points = 1 WHERE tier NOT IN (SELECT tier FROM perks WHERE tier > 2) RETURNING 1) SELECT count(*) FROM u; }
 step show { SELECT * FROM members ORDER BY id; }
 
 permutation stock write scalar commit show
@@ -34,3 +39,7 @@ permutation stock write lateral commit
 permutation forced write lateral commit
 permutation stock write not_in commit show
 permutation forced write not_in commit show
+permutation stock write not_in_locked commit
+permutation forced write not_in_locked commit
+permutation stock write not_in_still commit
+permutation forced write not_in_still commit

@@ -23,7 +23,7 @@ SELECT verify($$WITH known AS MATERIALIZED (SELECT serial FROM customers)
 SELECT verify($$SELECT /*+ skewjoin(o) */ o.id FROM orders o LEFT JOIN customers c ON c.serial = o.customer WHERE c.credit NOT IN (SELECT id FROM orders WHERE id > 9)$$);
 SELECT verify($$SELECT /*+ skewjoin(o) */ o.id, c.id FROM orders o LEFT JOIN customers c ON c.serial = o.customer AND c.id NOT IN (SELECT amount FROM orders)$$);
 
--- These stay subplans: a nested loop or a recheck would be worse than stock's.
+-- All but the first stay subplans, since a nested loop would be worse.
 SET skewjoin.mode = auto;
 CREATE FUNCTION anti_joins(query text) RETURNS bigint LANGUAGE sql
 RETURN (SELECT count(*) FROM jsonb_path_query(plan_of(query, 'VERBOSE'), 'strict $.** ? (@."Join Type" like_regex "Anti")'));
@@ -35,14 +35,28 @@ SELECT anti_joins(query), query FROM unnest(ARRAY[
   'SELECT FROM orders WHERE id + random() NOT IN (SELECT id FROM customers)',
   'SELECT FROM orders WHERE id::money NOT IN (SELECT id::money FROM customers)',
   'SELECT FROM orders WHERE 5 NOT IN (SELECT id FROM customers)',
-  'SELECT FROM orders o LEFT JOIN regions ON o.id NOT IN (SELECT id FROM customers)',
-  'SELECT FROM orders WHERE id NOT IN (SELECT id FROM customers) FOR UPDATE',
-  'DELETE FROM orders WHERE id NOT IN (SELECT id FROM customers)']) query;
+  'SELECT FROM orders o LEFT JOIN regions ON o.id NOT IN (SELECT id FROM customers)']) query;
+
+-- Statements that change or lock rows; specs/concurrent_subquery.spec has their rechecks.
+CREATE FUNCTION changed(query text) RETURNS text LANGUAGE plpgsql AS $$
+DECLARE
+  nrows bigint;
+BEGIN
+  EXECUTE query;
+  GET DIAGNOSTICS nrows = ROW_COUNT;
+  RAISE no_data_found;
+EXCEPTION WHEN no_data_found THEN
+  RETURN format('%s rows, %s anti joins', nrows, anti_joins(query));
+END $$;
+SELECT set_config('skewjoin.mode', mode, false), changed(query) FROM unnest(ARRAY[
+  'DELETE FROM orders WHERE customer NOT IN (SELECT serial FROM customers)',
+  'UPDATE split_orders SET amount = 0 WHERE customer NOT IN (SELECT serial FROM split_customers UNION ALL SELECT 9999)',
+  'SELECT id FROM orders WHERE id NOT IN (SELECT serial FROM customers) FOR UPDATE']) query, unnest('{off, auto}'::text[]) mode;
 
 -- Between NOT NULL columns it is a plain equality, unless an outer join brings NULLs back.
 CREATE TABLE required (id int NOT NULL);
 INSERT INTO required SELECT generate_series(1, 300, 2);
-SELECT sorted_rows(query) = stock_rows(query) FROM unnest(ARRAY[
+SELECT plan_of(query, 'VERBOSE')::text ~ 'IS NOT FALSE', sorted_rows(query) = stock_rows(query) FROM unnest(ARRAY[
   'SELECT id FROM required WHERE id NOT IN (SELECT id FROM required WHERE id > 9)',
   'SELECT r.id FROM regions r LEFT JOIN required q USING (id) WHERE q.id NOT IN (SELECT id FROM required WHERE id > 9)',
   'SELECT id FROM required WHERE id NOT IN (SELECT q.id FROM regions r LEFT JOIN required q USING (id))']) query;

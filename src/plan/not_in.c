@@ -22,9 +22,7 @@
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/clauses.h"
-#include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
-#include "optimizer/pathnode.h"
 #include "parser/parse_relation.h"
 #include "parser/parsetree.h"
 #include "rewrite/rewriteManip.h"
@@ -180,27 +178,37 @@ inherit_tag(const Planning *planning, RangeTblEntry *entry, const Var *source)
 			}
 }
 
+/* Should the planner be kept from pulling the subquery up? */
+static bool
+must_stay_whole(const Rewriter *rewriter, const Query *subquery, const Var *column)
+{
+	/* A recheck needs the list to be one entry; see not_in_finish(). */
+	if (rewriter->query->commandType != CMD_SELECT || rewriter->query->rowMarks != NIL)
+		return true;
+
+	/* Anything but a table's column might fold to a constant, and leave the join no key. */
+	return subquery->setOperations == NULL &&
+		   !(column && rt_fetch(column->varno, subquery->rtable)->rtekind == RTE_RELATION);
+}
+
 static RangeTblEntry *
-make_list_entry(const Planning *planning, Query *subquery)
+make_list_entry(const Rewriter *rewriter, Query *subquery)
 {
 	Node *output = (Node *) linitial_node(TargetEntry, subquery->targetList)->expr;
 	List *vars = pull_vars_of_level(output, 0);
-	Var *column = as_column(output);
 	RangeTblEntry *entry;
 
-	/* Pulled up, anything but a table's column might fold to a constant, and leave no key. */
-	if (!(column && rt_fetch(column->varno, subquery->rtable)->rtekind == RTE_RELATION) &&
-		subquery->setOperations == NULL && subquery->limitOffset == NULL)
+	if (subquery->limitOffset == NULL && must_stay_whole(rewriter, subquery, as_column(output)))
 		subquery->limitOffset = (Node *) makeConst(INT8OID, -1, InvalidOid, sizeof(int64),
 												   Int64GetDatum(0), false, true);
 
 	/* References to CTEs are now one level further from them. */
 	IncrementVarSublevelsUp((Node *) subquery, 1, 1);
 	entry = addRangeTableEntryForSubquery(make_parsestate(NULL), subquery,
-										  makeAlias("NOT_IN_subquery", NIL), false, false)
+										  makeAlias(NOT_IN_ALIAS, NIL), false, false)
 				->p_rte;
 	if (vars != NIL)
-		inherit_tag(planning, entry, linitial(vars));
+		inherit_tag(rewriter->planning, entry, linitial(vars));
 	return entry;
 }
 
@@ -228,7 +236,7 @@ make_not_exists(const Rewriter *rewriter, SubLink *sublink, Oid equality)
 	from->rtindex = 1;
 	exists->commandType = CMD_SELECT;
 	exists->canSetTag = true;
-	exists->rtable = list_make1(make_list_entry(rewriter->planning, subquery));
+	exists->rtable = list_make1(make_list_entry(rewriter, subquery));
 	exists->jointree = makeFromExpr(list_make1(from),
 									has_nulls ? (Node *) not_false : (Node *) test);
 
@@ -305,12 +313,9 @@ rewrite_queries(Node *node, void *context)
 		return expression_tree_walker(node, rewrite_queries, context);
 	query_tree_walker(rewriter.query, rewrite_queries, &rewriter, QTW_IGNORE_JOINALIASES);
 
-	/*
-	 * After a concurrent update, NOT IN tests the row's new value against the whole
-	 * list.  A join would recheck it only against the rows that it had matched.
-	 */
-	if (rewriter.query->hasSubLinks && rewriter.query->commandType == CMD_SELECT &&
-		rewriter.query->rowMarks == NIL)
+	/* MERGE's own join is not in its join tree yet. */
+	if (rewriter.query->hasSubLinks && rewriter.query->jointree &&
+		rewriter.query->commandType != CMD_MERGE)
 		rewrite_jointree(&rewriter, (Node *) rewriter.query->jointree);
 	return false;
 }
@@ -321,55 +326,4 @@ not_in_rewrite(Planning *planning, Query *query)
 	Rewriter top = {planning, NULL, -1};
 
 	rewrite_queries((Node *) query, &top);
-}
-
-static int
-compare_total_costs(const ListCell *a, const ListCell *b)
-{
-	return compare_path_costs(lfirst(a), lfirst(b), TOTAL_COST);
-}
-
-static void
-reprice_paths(List *paths, const RelOptInfo *inner)
-{
-	const Path *list = inner->cheapest_total_path;
-	Cost per_row = cpu_tuple_cost + cpu_operator_cost;
-	ListCell *cell;
-
-	foreach(cell, paths)
-	{
-		JoinPath *join = lfirst(cell);
-
-		if (!IsA(join, NestPath) || join->jointype != JOIN_ANTI ||
-			join->innerjoinpath->parent != inner)
-			continue;
-		join->path.startup_cost = join->outerjoinpath->startup_cost + list->total_cost +
-								  list->rows * per_row;
-		join->path.total_cost = join->outerjoinpath->total_cost + list->total_cost +
-								(list->rows + join->outerjoinpath->rows) * per_row;
-	}
-	list_sort(paths, compare_total_costs);
-}
-
-/*
- * To the planner, an anti join with these clauses may be a nested loop, whose
- * cost would swamp every choice above it.  Give it that of the hash join which
- * it will become.
- */
-void
-not_in_reprice(RelOptInfo *joinrel, const RelOptInfo *inner, const List *clauses)
-{
-	ListCell *cell;
-
-	foreach(cell, clauses)
-	{
-		BooleanTest *test = (BooleanTest *) lfirst_node(RestrictInfo, cell)->clause;
-
-		if (IsA(test, BooleanTest) && test->booltesttype == IS_NOT_FALSE && is_opclause(test->arg))
-		{
-			reprice_paths(joinrel->pathlist, inner);
-			reprice_paths(joinrel->partial_pathlist, inner);
-			return;
-		}
-	}
 }

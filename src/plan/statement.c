@@ -94,6 +94,8 @@ statement_finish(Planning *planning, PlannedStmt *statement)
 		else
 			point_at_children(lfirst(cell));
 	shards_pass_hints(planning, statement);
-	if (planning->has_joins && planning->mode != MODE_HINT)
-		cache_subqueries(planning, statement);
+	if (!planning->has_joins || planning->mode == MODE_HINT)
+		return;
+	not_in_finish(statement);
+	cache_subqueries(planning, statement);
 }
