@@ -28,7 +28,7 @@ fetch_can_read(PlanState *node)
 				return false;
 			break;
 		case T_IndexScanState:
-			if (castNode(IndexScanState, node)->iss_NumOrderByKeys > 0)
+			if (castNode(IndexScan, node->plan)->indexorderby != NIL)
 				return false;
 			break;
 		default:
