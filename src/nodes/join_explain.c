@@ -7,6 +7,7 @@
 #include "nodes/makefuncs.h"
 #include "utils/ruleutils.h"
 
+#include "nodes/explain_input.h"
 #include "nodes/join_node.h"
 
 static const char *
@@ -133,6 +134,18 @@ explain_strategy(const JoinNode *node, const Report *report, ExplainState *es)
 	ExplainPropertyUInteger("Switches", NULL, report->ways.switches, es);
 }
 
+/* A topk_agg only passes its child's rows on. */
+static void
+explain_child(const char *name, const JoinNode *node, JoinInput input, List *ancestors,
+			  ExplainState *es)
+{
+	PlanState *child = node->children[input].state;
+
+	if (!node->plan.is_mapjoin && input == node->plan.skewed)
+		child = outerPlanState(child);
+	explain_input(name, &node->base.css.ss.ps, child, ancestors, es);
+}
+
 void
 explain_join(CustomScanState *css, List *ancestors, ExplainState *es)
 {
@@ -158,6 +171,8 @@ explain_join(CustomScanState *css, List *ancestors, ExplainState *es)
 							es);
 	explain_strategy(node, report, es);
 	ExplainPropertyText("Held Input", node->held == INPUT_OUTER ? "Outer" : "Inner", es);
+	explain_child("Outer Input", node, INPUT_OUTER, ancestors, es);
+	explain_child("Inner Input", node, INPUT_INNER, ancestors, es);
 	if (!plan->is_mapjoin)
 	{
 		ExplainPropertyText("Hot Path", "Hash Join", es);
