@@ -19,6 +19,17 @@ SELECT test, held, more, verify(format('SELECT /*+ mapjoin(%s) */ hashtext(h.pad
 FROM unnest('{EXISTS, NOT EXISTS}'::text[]) test, unnest('{h, o}'::text[]) held,
      unnest('{"", AND right(o.pad\, 2) = right(h.pad\, 2) AND h.id > 250}'::text[]) more;
 
+-- Keys that differ and have one word: the server's hash of an int8 folds its halves.
+SELECT type, verify(format('SELECT /*+ mapjoin(h) */ hashtext(h.pad), o.id FROM (SELECT * FROM heavy WHERE id <= 400) h
+                            %s JOIN (SELECT * FROM other WHERE id <= 90) o
+                            ON ARRAY[h.id / 2 * 4294967297] = ARRAY[o.id * 3 * 4294967297]', type))
+FROM unnest('{INNER, FULL}'::text[]) type;
+
+-- A key too large to hold, met by more rows than there is room to keep a bit for.
+SELECT verify($$SELECT /*+ mapjoin(h) */ count(h.pad), count(n), sum(h.id * n) FROM (SELECT * FROM heavy WHERE id BETWEEN 300 AND 500) h
+  FULL JOIN (SELECT generate_series(1, 30000) AS n, 1 + 0 * generate_series(1, 30000) AS k) s
+  ON h.k = s.k AND n BETWEEN h.id * 70 AND h.id * 70 + 2$$, 'spill');
+
 -- In parallel, the rows that meet a large group are shared out.
 SELECT type, verify(format('SELECT /*+ skewjoin(h) */ count(*), count(h.id), count(o.id), sum(h.id * o.id)
                             FROM heavy h %s JOIN other o ON h.k = o.k', type))
@@ -36,3 +47,14 @@ SET hash_mem_multiplier = 1;
 SELECT (node ->> 'Disk Usage')::int > 0 AS spilled, (node ->> 'Peak Memory Usage')::int <= 64 AS within_limit
 FROM unnest('{INNER, LEFT, FULL}'::text[]) type,
      nodes_of(plan_of(format('SELECT /*+ skewjoin(h) */ h.pad, o.pad FROM heavy h %s JOIN other o ON h.k = o.k', type))) node;
+
+-- Rows that have spilled come back if they fit as a dense array.
+SELECT node ->> 'Cold Path', (node ->> 'Disk Usage')::int > 0, (node ->> 'Peak Memory Usage')::int <= 64, verify(query, 'spill')
+FROM unnest('{INNER, RIGHT}'::text[]) type,
+     format('SELECT /*+ skewjoin(o) */ o.id, h.k FROM orders o %s JOIN heavy h ON o.customer = h.id', type) query,
+     nodes_of(plan_of(query)) node;
+
+-- A small sketch still finds a key after it has evicted its counters thousands of times.
+SELECT node -> 'Hot Keys' ->> 0 ~ '^\(0\)'
+FROM nodes_of(plan_of('SELECT /*+ skewjoin(s) */ count(*) FROM (SELECT generate_series(1, 3000000) AS i) s
+                       LEFT JOIN regions r ON i * (i <= 2000000)::int = r.id', 'ANALYZE, TIMING OFF'), 'topk') node;

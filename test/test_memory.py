@@ -28,7 +28,12 @@ QUERIES = {
     "stale statistics": "SELECT /*+ mapjoin(s) */ sum(s.id) FROM stale s JOIN two t USING (k)",
     "one key": "SELECT /*+ mapjoin(s) */ sum(s.id), count(t.id) FROM same s FULL JOIN two t USING (k)",
     "both sides hot": "SELECT /*+ skewjoin(f) */ sum(f.id), count(note) FROM fact f FULL JOIN few USING (k)",
-    "colliding hashes": "SELECT /*+ skewjoin(a) */ sum(a.id), sum(b.id) FROM colliding a JOIN colliding b USING (k)",
+    "colliding hashes": "SELECT /*+ mapjoin(a) */ sum(a.id), count(t.id) FROM colliding a "
+    "FULL JOIN two t ON ARRAY[a.k] = ARRAY[(t.k::int8 << 32) | (t.k # 7)]",
+    "sparse integers": "SELECT /*+ skewjoin(a) */ sum(a.id), sum(b.id) FROM colliding a JOIN colliding b USING (k)",
+    "dense integers": "SELECT /*+ mapjoin(a) */ sum(a.k) FROM colliding a JOIN fact f USING (id)",
+    "searched key": "SELECT /*+ mapjoin(s) */ sum(s.id) FROM few f "
+    "LEFT JOIN same s ON s.k = f.k AND f.id >= s.id AND f.id < s.id + 3",
     "wide rows": "SELECT /*+ skewjoin(a) */ max(a.pad), max(b.pad) FROM wide a FULL JOIN wide b USING (k)",
     "long default": "SELECT /*+ mapjoin(d) */ max(pad) FROM defaulted d JOIN dim USING (k)",
     "text keys": "SELECT /*+ skewjoin(f) */ count(*) FROM fact f LEFT JOIN dim d ON f.note = d.name",
@@ -61,6 +66,12 @@ def test_growth_is_bounded(db: Connection, name: str, limit_kb: int, workers: in
     assert growth <= 1.5 * limit_kb + SLACK_KB
     assert reported <= limit_kb
     assert growth <= 1.5 * reported + SLACK_KB
+
+
+def test_the_colliding_hashes_collide(db: Connection) -> None:
+    """An array is hashed by the server's function, which folds the halves of an int8."""
+    query = "SELECT count(DISTINCT hash_array(ARRAY[k])), count(DISTINCT k) FROM colliding WHERE id % 100 = 0"
+    assert db.execute(query).fetchall() == [(1, 10000)]
 
 
 @pytest.mark.parametrize("changing", ["a", "b"])

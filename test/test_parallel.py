@@ -7,7 +7,7 @@ import time
 import pytest
 
 from tools.plans import GO_PARALLEL, explain, joins, multiset, nodes, value, without_hints
-from tools.server import Connection
+from tools.server import Connection, Installation, server
 
 FULL_JOIN = "SELECT /*+ skewjoin(f) */ f.id, d.name FROM fact f FULL JOIN dim d ON f.k = d.k"
 
@@ -106,3 +106,27 @@ def test_more_partitions_than_the_server_has_segments(parallel: Connection) -> N
     assert sum(join["Parallel Aware"] for join in joins(explain(parallel, query, "COSTS"))) == 800
     assert value(parallel, query) == 240000
     parallel.execute("ROLLBACK")
+
+
+def test_more_joins_at_once_than_the_server_has_segments(installed: Installation) -> None:
+    """A small join takes none, and one that gets none spills. This server has about 110."""
+    few_slots = ["max_connections=4", "max_worker_processes=2", "max_wal_senders=0", "autovacuum_max_workers=1"]
+    if installed.version >= 18:
+        few_slots.append("autovacuum_worker_slots=1")
+    names = [f"d{n}" for n in range(130)]
+    query = f"SELECT /*+ mapjoin({', '.join(names)}) */ {' + '.join(f'sum({name}.k)' for name in names)} FROM f"
+    query += "".join(f" LEFT JOIN d {name} ON {name}.k = f.k" for name in names)
+
+    with server(installed, *few_slots, "autovacuum=off") as pg, pg.connect() as db:
+        db.execute("CREATE TABLE f AS SELECT generate_series(1, 3000) AS k; CREATE TABLE d AS SELECT 1 AS k; ANALYZE")
+        db.execute(f"{GO_PARALLEL}; SET max_parallel_workers_per_gather = 1; SET join_collapse_limit = 1")
+
+        def spilled() -> int:
+            ran = joins(explain(db, query))
+            assert [join["Parallel Aware"] for join in ran] == [True] * len(names)
+            return sum(join["Disk Usage"] > 0 for join in ran)
+
+        assert spilled() == 0
+        db.execute("INSERT INTO d SELECT generate_series(2, 50000)")
+        assert 0 < spilled() < len(names)
+        assert value(db, query) == len(names) * sum(range(3001))

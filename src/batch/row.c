@@ -158,10 +158,18 @@ void
 rows_pack(const RowLayout *layout, const Batch *batch, Selection selection, char *const *rows)
 {
 	const uint64 *words = batch->words;
+	const int zeros_offset = Min(layout->fixed_size - (int) sizeof(uint64), (int) ROW_FLAGS_OFFSET);
 
+	/* One store clears up to eight bytes of flags; in a short row it overlaps the word. */
 	for (int i = 0; i < selection.nrows; i++)
-		memcpy(rows[i], &words[selection.rows[i]], sizeof(uint64));
-	for (int byte = 0; byte < layout->flag_bytes; byte++)
+	{
+		char *row = rows[i];
+		uint64 word = words[selection.rows[i]];
+
+		memset(row + zeros_offset, 0, sizeof(uint64));
+		memcpy(row, &word, sizeof(uint64));
+	}
+	for (int byte = sizeof(uint64); byte < layout->flag_bytes; byte++)
 		for (int i = 0; i < selection.nrows; i++)
 			rows[i][ROW_FLAGS_OFFSET + byte] = 0;
 

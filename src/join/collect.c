@@ -212,6 +212,14 @@ drop_repeats(Held *held, const uint64 *words, Selection rows)
 	return (Selection){kept, rows.rows};
 }
 
+/* Once it is too wide for a dense array, it need not be followed. */
+static bool
+range_is_promising(const Held *held)
+{
+	return dense_size(&held->join->layouts[HELD], held->key_range) <=
+		   join_share(held->join, SHARE_RESIDENT);
+}
+
 /* The batch's selections are used up. */
 void
 held_add(Held *held, const HashedBatch *rows)
@@ -222,8 +230,7 @@ held_add(Held *held, const HashedBatch *rows)
 	held->has_null_key |= rows->null_keyed.nrows > 0;
 	if (held->group_sizes)
 		sketch_observe(held->group_sizes, rows->batch, keyed);
-	if (join->keys.exact && !team_is_parallel(join->team) &&
-		!partitioner_is_spilling(held->partitioner))
+	if (join->keys.exact && !team_is_parallel(join->team) && range_is_promising(held))
 		key_range_widen(&held->key_range, rows->batch->words, keyed);
 	if (held_needs_only_keys(held) && held->partitioner->bits > 0 &&
 		join_share(join, SHARE_HOT_TABLE) >= RECENT_WORDS_SIZE)

@@ -17,11 +17,8 @@
 #include "join/dense.h"
 #include "store/budget.h"
 
-/* A larger array is unlikely to be in the cache. */
-#define MAX_CACHED_SIZE ((Size) 256 * 1024)
-
 /* How far ahead the build asks for a row's slot. */
-#define PREFETCH_ROWS 16
+#define PREFETCH_ROWS 32
 
 void
 key_range_widen(KeyRange *range, const uint64 *words, Selection rows)
@@ -44,13 +41,15 @@ slot_size(const RowLayout *layout)
 	return entry_size(layout) - sizeof(uint64);
 }
 
-/* The memory for an array; SIZE_MAX if there can be none. */
+/* The memory for an array; zero for an empty range, and SIZE_MAX if it is too wide. */
 Size
 dense_size(const RowLayout *layout, KeyRange range)
 {
 	uint64 span = (uint64) range.most - (uint64) range.least;
 
-	if (range.least > range.most || span >= MAX_RUN_ROWS)
+	if (range.least > range.most)
+		return 0;
+	if (span >= MAX_RUN_ROWS)
 		return SIZE_MAX;
 	return MAXALIGN(sizeof(uint64) + (span + 2) * slot_size(layout));
 }
@@ -127,47 +126,37 @@ dense_add(const Run *array, const RowLayout *layout, int64 least, const RowBlock
 	return true;
 }
 
-/* "variable" and "prefetched" are constants. */
+/*
+ * Append a hit for each selected row whose key is in the array.  The steps are
+ * separate loops so that their cache misses overlap.  "variable" is a constant.
+ */
 static pg_attribute_always_inline void
-find(Run array, int64 least, const uint64 *words, Selection rows, Hits *hits, bool variable,
-	 bool prefetched)
+find(Run array, int64 least, const uint64 *words, Selection rows, Hits *hits, bool variable)
 {
-	Hits out = *hits;
-	char **entries = out.firsts + out.nhits; /* read ahead of where the hits are written */
+	char **entries = hits->firsts + hits->nhits;
+	uint32 *counts = hits->counts + hits->nhits;
+	uint32 nfound = 0;
 
-	for (int i = 0; prefetched && i < rows.nrows; i++)
+	for (int i = 0; i < rows.nrows; i++)
 	{
 		entries[i] = entry_of_word(array, least, words[rows.rows[i]]);
-		__builtin_prefetch(entries[i] + sizeof(uint64));
+		__builtin_prefetch(entries[i] + sizeof(uint64), 0, 2);
 	}
 	for (int i = 0; i < rows.nrows; i++)
 	{
-		RowIndex row = rows.rows[i];
-		char *entry = prefetched ? entries[i] : entry_of_word(array, least, words[row]);
-
-		out.rows[out.nhits] = row;
-		out.firsts[out.nhits] = entry;
-		out.nhits += dense_entry_is_present(variable, entry);
-	}
-
-	for (int h = hits->nhits; h < out.nhits; h++)
-	{
-		out.counts[h] = 1;
+		nfound += counts[i] = dense_entry_is_present(variable, entries[i]);
 		if (variable)
-			__builtin_prefetch(entry_row(true, out.firsts[h]) + 16);
+			__builtin_prefetch(entry_row(true, entries[i]) + 16);
 	}
-	hits->nhits = out.nhits;
+	hits_append(hits, rows, nfound);
 }
 
-/* Append a hit for each selected row whose key is in the array. */
 void
 dense_find(const Run *array, const RowLayout *layout, int64 least, const uint64 *words,
 		   Selection rows, Hits *hits)
 {
 	if (layout_is_variable(layout))
-		find(*array, least, words, rows, hits, true, true);
-	else if ((Size) array->nrows * array->stride > MAX_CACHED_SIZE)
-		find(*array, least, words, rows, hits, false, true);
+		find(*array, least, words, rows, hits, true);
 	else
-		find(*array, least, words, rows, hits, false, false);
+		find(*array, least, words, rows, hits, false);
 }

@@ -30,6 +30,7 @@ typedef struct Held
 	int bits;
 	uint64 nrows;
 	bool spilled;
+	uint64 freed_disk; /* that its rows took before they came back as a dense array */
 	bool has_large_groups;
 	bool is_dense; /* then there is one partition, whose run is the array */
 	Run *runs;	   /* unless spilled */

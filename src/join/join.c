@@ -298,7 +298,7 @@ join_measure(Joiner *joiner)
 
 	for (Side side = HELD; team->shared && side < NUM_SIDES; side++)
 		disk += team_own_file(team, side)->size;
-	joiner->peak_disk = Max(joiner->peak_disk, disk);
+	joiner->peak_disk = Max(joiner->peak_disk, Max(disk, joiner->held.freed_disk));
 	budget_measure(joiner->common.spec.budget);
 }
 

@@ -177,98 +177,126 @@ run_clear_matches(const Run *run, const RowLayout *layout)
 	}
 }
 
-/* The first entry from "low" whose word is not below "word", or with "after" not equal either. */
-static pg_noinline uint32
-gallop(const Run *run, Size stride, uint32 low, uint64 word, bool after)
+/* The first of some entries whose word is not below "word", or with "after" not equal either. */
+static inline char *
+bisect(char *first, uint32 count, Size stride, uint64 word, bool after)
 {
-	uint64 high = run->nrows;
-	uint64 step = 1;
-
-	while (low < high)
+	while (count > 0)
 	{
-		uint64 probe = low + Min(step, (high - low) / 2);
-		uint64 found = row_word(run->entries + probe * stride);
+		uint32 half = count / 2;
+		uint64 found = row_word(first + half * stride);
 
-		if (found < word || (after && found == word))
-			low = probe + 1;
-		else
-			high = probe;
-		step = Min(step * 4, high);
+		first += found < word || (after && found == word) ? (count - half) * stride : 0;
+		count = half;
 	}
-	return low;
+	return first;
 }
 
-/* The size of the group that starts at an entry and has at least two. */
-static uint32
-group_size(const Run *run, Size stride, uint32 first, uint64 word)
+/* Find a word's group in its bucket, and return its size.  A large group mostly fills it. */
+static pg_noinline uint32
+find_group(const Run *run, uint64 word, char **first)
 {
-	uint32 end = run->directory[word_bits(word, run->skip, run->bits) + 1];
+	const uint32 *bucket = &run->directory[word_bits(word, run->skip, run->bits)];
+	const Size stride = run->stride;
+	uint32 count = bucket[1] - bucket[0];
+	char *start = run->entries + bucket[0] * stride;
+	char *end = start + count * stride;
 
-	if (row_word(run->entries + (end - 1) * stride) != word)
-		end = gallop(run, stride, first + 1, word, true);
-	return end - first;
+	*first = start;
+	if (count == 0 || (row_word(start) == word && row_word(end - stride) == word))
+		return count;
+	*first = bisect(start, count, stride, word, false);
+	return (uint32) ((bisect(start, count, stride, word, true) - *first) / stride);
 }
 
 /*
- * Append a hit for each selected row whose word is in the run of its
- * partition.  The steps are separate loops so that their cache misses
- * overlap, and the common cases do not branch.
+ * The caller has written a first entry and a count past the last hit for each of
+ * the rows.  Keep those whose count is not zero, which are so many.
  */
+void
+hits_append(Hits *hits, Selection rows, uint32 nfound)
+{
+	Hits out = *hits;
+
+	hits->nhits += (int) nfound;
+	if (nfound == (uint32) rows.nrows)
+	{
+		memmove(out.rows + out.nhits, rows.rows, rows.nrows * sizeof(RowIndex));
+		return;
+	}
+	for (int i = 0, from = out.nhits; i < rows.nrows; i++, from++)
+	{
+		uint32 count = out.counts[from];
+
+		out.rows[out.nhits] = rows.rows[i];
+		out.firsts[out.nhits] = out.firsts[from];
+		out.counts[out.nhits] = count;
+		out.nhits += count > 0;
+	}
+}
+
+/*
+ * The steps are separate loops so that their cache misses overlap, and the common
+ * cases do not branch.  "lone" is a constant: whether there is just one run.
+ */
+static pg_attribute_always_inline void
+find(const Run *runs, int bits, bool lone, const uint64 *words, Selection rows, Hits *hits)
+{
+	const Run only = *runs;
+	const Size stride = only.stride;
+	char **entries = hits->firsts + hits->nhits;
+	uint32 *counts = hits->counts + hits->nhits;
+	uint32 nfound = 0;
+
+	/* A lone run has just been sorted, or is small, so its directory is in the cache. */
+	for (int i = 0; !lone && i < rows.nrows; i++)
+	{
+		uint64 word = words[rows.rows[i]];
+		const Run *run = &runs[word_bits(word, 0, bits)];
+
+		__builtin_prefetch(&run->directory[word_bits(word, run->skip, run->bits)], 0, 2);
+	}
+
+	for (int i = 0; i < rows.nrows; i++)
+	{
+		uint64 word = words[rows.rows[i]];
+		const Run *run = lone ? &only : &runs[word_bits(word, 0, bits)];
+
+		entries[i] = run->entries + run->directory[word_bits(word, run->skip, run->bits)] * stride;
+		__builtin_prefetch(entries[i], 0, 2);
+		__builtin_prefetch(entries[i] + 2 * stride, 0, 2);
+	}
+
+	for (int i = 0; i < rows.nrows; i++)
+	{
+		uint64 word = words[rows.rows[i]];
+		char *entry = entries[i];
+		uint32 count;
+
+		entry += ((row_word(entry) < word) + (row_word(entry + stride) < word)) * stride;
+		count = row_word(entry) == word;
+
+		/* This is also where a word that equals the sentinels' ends up. */
+		if (unlikely(row_word(entry) < word || row_word(entry + stride) == word))
+			count = find_group(&runs[word_bits(word, 0, bits)], word, &entry);
+		entries[i] = entry;
+		counts[i] = count;
+		nfound += count > 0;
+	}
+	hits_append(hits, rows, nfound);
+}
+
+/* Append a hit for each selected row whose word is in the run of its partition. */
 void
 runs_find(const Run *runs, int bits, const RowLayout *layout, const uint64 *words,
 		  Selection selection, Hits *hits)
 {
-	Size stride = entry_size(layout);
-	Hits out = *hits;
-	uint32 *starts = out.counts + out.nhits; /* read ahead of where counts are written */
+	int first_hit = hits->nhits;
 
-	/* A lone run has just been sorted, or is small, so its directory is in the cache. */
-	for (int i = 0; bits > 0 && i < selection.nrows; i++)
-	{
-		uint64 word = words[selection.rows[i]];
-		const Run *run = &runs[word_bits(word, 0, bits)];
-
-		__builtin_prefetch(&run->directory[word_bits(word, run->skip, run->bits)]);
-	}
-
-	for (int i = 0; i < selection.nrows; i++)
-	{
-		uint64 word = words[selection.rows[i]];
-		const Run *run = &runs[word_bits(word, 0, bits)];
-
-		starts[i] = run->directory[word_bits(word, run->skip, run->bits)];
-		__builtin_prefetch(run->entries + starts[i] * stride);
-	}
-
-	for (int i = 0; i < selection.nrows; i++)
-	{
-		RowIndex row = selection.rows[i];
-		uint64 word = words[row];
-		const Run *run = &runs[word_bits(word, 0, bits)];
-		uint32 index = starts[i];
-		char *entry = run->entries + index * stride;
-		uint32 count = 1;
-		bool found;
-
-		index += (row_word(entry) < word) + (row_word(entry + stride) < word);
-		entry = run->entries + index * stride;
-		if (unlikely(row_word(entry) < word))
-		{
-			index = gallop(run, stride, index + 1, word, false);
-			entry = run->entries + index * stride;
-		}
-
-		found = (row_word(entry) == word) & (index < run->nrows);
-		if (row_word(entry + stride) == word && found)
-			count = group_size(run, stride, index, word);
-
-		out.rows[out.nhits] = row;
-		out.firsts[out.nhits] = entry;
-		out.counts[out.nhits] = count;
-		out.nhits += found;
-	}
-
-	for (int g = hits->nhits; layout_is_variable(layout) && g < out.nhits; g++)
-		__builtin_prefetch(entry_row(true, out.firsts[g]) + 16);
-	hits->nhits = out.nhits;
+	if (bits == 0)
+		find(runs, 0, true, words, selection, hits);
+	else
+		find(runs, bits, false, words, selection, hits);
+	for (int h = first_hit; layout_is_variable(layout) && h < hits->nhits; h++)
+		__builtin_prefetch(entry_row(true, hits->firsts[h]) + 16);
 }

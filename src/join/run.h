@@ -42,6 +42,7 @@ extern void run_clear_matches(const Run *run, const RowLayout *layout);
 extern void runs_find(const Run *runs, int bits, const RowLayout *layout, const uint64 *words,
 					  Selection selection, Hits *hits);
 extern Hits hits_create(int capacity);
+extern void hits_append(Hits *hits, Selection rows, uint32 nfound);
 
 static inline void
 hits_move(Hits *hits, int to, int from)

@@ -14,50 +14,96 @@
 #define MAX_DENSE_OVERHEAD 4
 
 static bool
-fits_beside_blocks(const Held *held, Size size)
+fits(const Held *held, Size size)
 {
-	return size + MemoryContextMemAllocated(held->partitioner->context, false) <=
+	return size + MemoryContextMemAllocated(held->context, true) <=
 		   join_share(held->join, SHARE_RESIDENT);
 }
 
 /* Whether the keys are unique shows only as the array is filled. */
 static bool
-may_be_dense(const Held *held, uint64 nkeyed, Size aside_size)
+may_be_dense(const Held *held, const Partition *aside)
 {
 	const RowLayout *layout = &held->join->layouts[HELD];
+	uint64 nkeyed = held->nrows - aside->nrows;
 	KeyRange range = held->key_range;
 	Size size = dense_size(layout, range);
 
-	return !partitioner_is_spilling(held->partitioner) &&
-		   size <= MAX_DENSE_OVERHEAD * run_size(layout, nkeyed) &&
-		   (held_needs_only_keys(held) || nkeyed - 1 <= (uint64) (range.most - range.least)) &&
-		   fits_beside_blocks(held, size + aside_size);
+	if (size == 0 || size > MAX_DENSE_OVERHEAD * run_size(layout, nkeyed) ||
+		(!held_needs_only_keys(held) && nkeyed - 1 > (uint64) (range.most - range.least)))
+		return false;
+
+	/* Rows on disk can come back only if the array is to be all there is of them. */
+	if (held->spilled && (layout_is_variable(layout) || aside->nrows > 0))
+		return false;
+	return aside->nrows <= MAX_RUN_ROWS &&
+		   fits(held, size + run_size(layout, aside->nrows) +
+						  (held->spilled ? held->partitioner->block_size : 0));
 }
 
-/* Returns false, having changed nothing, if the rows do not make one. */
+/* Returns false on a repeated key. */
+static bool
+add_partition(Held *held, const Run *array, int p)
+{
+	const JoinCommon *join = held->join;
+	BlockScan scan = {.budget = join->spec.budget, .context = held->context};
+	RowBlock *blocks = partition_blocks(&held->partitioner->partitions[p]);
+	bool unique = true;
+
+	if (held->spilled)
+		pile_begin(&scan.reader, team_pile(join->team, HELD, p));
+	while (unique && (blocks || (blocks = block_scan_next(&scan)) != NULL))
+	{
+		unique = dense_add(array, &join->layouts[HELD], held->key_range.least, blocks,
+						   held_needs_only_keys(held));
+		blocks = NULL;
+	}
+	block_scan_release(&scan);
+	return unique;
+}
+
+/* Let go of the file, the Bloom filter, and the team that was formed for their partitions. */
+static void
+leave_disk(Held *held)
+{
+	Team *team = held->join->team;
+
+	held->freed_disk = team_own_file(team, HELD)->size;
+	team_release(team);
+	pfree(team->shared);
+	team_detach(team);
+	pfree(held->bloom.cells);
+	held->bloom = (Bloom){0};
+	held->spilled = false;
+}
+
+/*
+ * Returns false, having changed nothing, if the rows do not make one.  An array
+ * takes a fraction of the memory of runs, so it may fit though they have spilled.
+ */
 static bool
 build_dense_array(Held *held)
 {
 	const JoinCommon *join = held->join;
 	const RowLayout *layout = &join->layouts[HELD];
-	Partitioner *partitioner = held->partitioner;
-	Partition *aside = &partitioner->partitions[partition_aside(partitioner->bits)];
+	Partition *aside = &held->partitioner->partitions[partition_aside(held->bits)];
 	Size aside_size = run_size(layout, aside->nrows);
 	char *memory;
 	Run array;
 
-	if (aside->nrows > MAX_RUN_ROWS || !may_be_dense(held, held->nrows - aside->nrows, aside_size))
+	if (!may_be_dense(held, aside))
 		return false;
 	memory = join_alloc(join, held->context, aside_size + dense_size(layout, held->key_range));
 	array = dense_at(memory + aside_size, layout, held->key_range);
-	for (Partition *partition = partitioner->partitions; partition < aside; partition++)
-		if (!dense_add(&array, layout, held->key_range.least, partition_blocks(partition),
-					   held_needs_only_keys(held)))
+	for (int p = 0; p < partition_aside(held->bits); p++)
+		if (!add_partition(held, &array, p))
 		{
 			pfree(memory);
 			return false;
 		}
 
+	if (held->spilled)
+		leave_disk(held);
 	held->bits = 0;
 	held->runs = join_alloc(join, held->context, partition_count(0) * sizeof(Run));
 	held->runs[0] = array;
@@ -73,15 +119,13 @@ size_of_runs(const Held *held)
 	const Partitioner *partitioner = held->partitioner;
 	Size total = 0;
 
-	if (partitioner_is_spilling(partitioner))
-		return 0;
 	for (int p = 0; p < partition_count(held->bits); p++)
 	{
 		if (partitioner->partitions[p].nrows > MAX_RUN_ROWS)
 			return 0;
 		total += run_size(&held->join->layouts[HELD], partitioner->partitions[p].nrows);
 	}
-	return fits_beside_blocks(held, total) ? total : 0;
+	return fits(held, total) ? total : 0;
 }
 
 /* Returns false if they do not fit.  They share one allocation, which can have huge pages. */
@@ -113,11 +157,17 @@ held_settle(Held *held)
 {
 	held->bits = held->partitioner->bits;
 	held->nrows = held->partitioner->nrows;
-	held->is_dense = build_dense_array(held);
-	held->spilled = !held->is_dense && !build_runs(held);
-	held_form_serial_team(held, held->bits);
+	held->spilled = partitioner_is_spilling(held->partitioner);
 	if (held->spilled)
 		held_write_out(held);
+
+	held->is_dense = build_dense_array(held);
+	if (!held->is_dense && !held->spilled && !build_runs(held))
+	{
+		held->spilled = true;
+		held_write_out(held);
+	}
+	held_form_serial_team(held, held->bits);
 
 	/* A run of variable rows points into their blocks. */
 	if (held->spilled || !layout_is_variable(&held->join->layouts[HELD]))

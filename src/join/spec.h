@@ -8,9 +8,9 @@
 #include "batch/source.h"
 #include "expr/expr.h"
 #include "join/search.h"
+#include "join/shares.h"
 #include "join/sketch.h"
 #include "join/team.h"
-#include "store/budget.h"
 
 /* Every join type, with either side held, is a setting of these. */
 typedef struct JoinRule

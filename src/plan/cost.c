@@ -18,7 +18,7 @@
 
 #include "compat.h"
 #include "plan/planning.h"
-#include "store/budget.h"
+#include "join/shares.h"
 
 /* In units of cpu_operator_cost. */
 #define HELD_ROW_COST 1.2

@@ -261,6 +261,7 @@ add_rows(Partitioner *partitioner, const Batch *batch, Selection selection, bool
 		}
 		targets[i] = partition->free;
 		partition->free += size;
+		__builtin_prefetch(partition->free + PG_CACHE_LINE_SIZE / 2, 1);
 		partition->nrows++;
 		bytes += size;
 
