@@ -56,6 +56,9 @@ END $$;
 SELECT number, array_agg(DISTINCT limited(format(shape, 2 + 2001) || ending, work))
 FROM shapes, unnest('{"", " LIMIT 100"}'::text[]) ending, generate_series(0, 9) work GROUP BY 1 ORDER BY 1;
 
+-- A one-time filter is tested first, and hides no join.
+SELECT same_ways(format(shape, 1) || format(' AND now() %s ''2000-01-01''', test)) FROM shapes, unnest('{>, <}'::text[]) test WHERE number < 3 ORDER BY number, test;
+
 -- A generic plan, and rescans: the held lines are kept, the held invoices are not.
 PREPARE report(int) AS SELECT /*+ skewjoin(i) */ count(*), sum(price) FROM invoices i JOIN lines l ON l.invoice = i.id WHERE tenant = $1;
 SET plan_cache_mode = force_generic_plan;
@@ -70,6 +73,7 @@ SELECT limited(format(:'rescanned', more), work) FROM unnest('{"", "AND n < v"}'
 SELECT ways(:'page'), limited(:'page', 0);
 :page;
 SELECT ways('SELECT /*+ skewjoin(i) */ n FROM invoices i JOIN lines l ON l.invoice = i.id WHERE tenant = (SELECT 1) LIMIT 5');
+SELECT ways('SELECT n FROM (SELECT /*+ skewjoin(i) */ i.id, n FROM invoices i JOIN lines l ON l.invoice = i.id WHERE tenant = (SELECT 1) OFFSET 0) s, regions LIMIT 5');
 SELECT ways('SELECT EXISTS (SELECT /*+ skewjoin(i) */ FROM invoices i JOIN lines l ON l.invoice = i.id WHERE tenant = (SELECT 1))');
 \set merged 'SELECT /*+ skewjoin(i) */ i.id, n FROM invoices i JOIN lines l ON l.invoice = i.id ORDER BY i.id LIMIT 300'
 SET enable_nestloop = off;

@@ -43,9 +43,6 @@
 #define JOIN_RIGHT_SEMI ((JoinType) (JOIN_UNIQUE_INNER + 2))
 #endif
 
-/* Before 17, the join hook is not called for a join with a pseudoconstant clause. */
-#define JOIN_HOOK_SEES_PSEUDOCONSTANTS (PG_VERSION_NUM >= 170000)
-
 /* 17 added event triggers on login. */
 #define HAS_LOGIN_TRIGGERS (PG_VERSION_NUM >= 170000)
 

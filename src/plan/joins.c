@@ -43,13 +43,26 @@ observe_join(PlannerInfo *root, RelOptInfo *joinrel, RelOptInfo *outer, RelOptIn
 		pair_remember(current_planning, outer, inner, extra);
 }
 
+/* A subquery is not told of a LIMIT above a join, or above an ORDER BY that it may serve. */
+static bool
+may_stop_early(const PlannerInfo *root)
+{
+	const Query *above = root->parent_root ? root->parent_root->parse : NULL;
+
+	if (root->tuple_fraction > 0)
+		return true;
+	return above && !above->hasAggs && above->groupClause == NIL &&
+		   (above->sortClause == NIL || root->parse->sortClause != NIL) &&
+		   may_stop_early(root->parent_root);
+}
+
 /* Could the statement end, or return rows, before it has had all of this path's? */
 static bool
 serves_first_rows(const PlannerInfo *root, const Path *path)
 {
 	const Query *query = root->parse;
 
-	if (root->tuple_fraction <= 0)
+	if (!may_stop_early(root))
 		return false;
 	if (root->query_pathkeys == NIL)
 		return !query->hasAggs && query->groupClause == NIL && root->sort_pathkeys == NIL;
@@ -57,70 +70,82 @@ serves_first_rows(const PlannerInfo *root, const Path *path)
 									 linitial(root->sort_pathkeys) == linitial(path->pathkeys));
 }
 
-/* add_path() frees what it rejects, and a path that is unchanged may be part of another. */
-static void
-offer(RelOptInfo *rel, Path *stock, Path *path)
-{
-	Path *copy = path == stock ? copy_path(path) : NULL;
-
-	if (is_partial(path))
-		add_partial_path(rel, copy ? copy : path);
-	else
-		add_path(rel, copy ? copy : path);
-}
-
 /*
  * An order is kept for the sake of first rows, or where a merge join gives it.
  * A nested loop's is not worth its risk: if the rows are few, so is the sort.
  */
-static void
-convert_serial_paths(Planning *planning, PlannerInfo *root, RelOptInfo *rel)
+static Goal
+goal_of(const PlannerInfo *root, const Path *path)
 {
-	List *paths = rel->pathlist;
+	Goal goal = {.first_rows = serves_first_rows(root, path)};
+
+	if (goal.first_rows || IsA(path, MergePath) || IsA(path, ForeignPath))
+		goal.order = path->pathkeys;
+	return goal;
+}
+
+/* add_path() frees what it rejects, and a path that is unchanged may be part of another. */
+static void
+offer(const Path *stock, Path *path)
+{
+	Path *copy = path == stock ? copy_path(path) : NULL;
+
+	(is_partial(path) ? add_partial_path : add_path)(path->parent, copy ? copy : path);
+}
+
+/* Offer those of the other paths that are good for something that the cheapest is not. */
+static void
+convert_alternatives(Planning *planning, PlannerInfo *root, List *paths, const Path *cheapest)
+{
 	ListCell *cell;
 
-	rel->pathlist = NIL;
 	foreach(cell, paths)
 	{
 		Path *path = lfirst(cell);
-		Goal goal = {.first_rows = serves_first_rows(root, path)};
-		bool is_cheapest = path == rel->cheapest_total_path;
+		Goal goal = goal_of(root, path);
+		bool is_safer = path->parallel_safe && !cheapest->parallel_safe && path->pathkeys == NIL;
 
-		if (goal.first_rows || IsA(path, MergePath) || IsA(path, ForeignPath))
-			goal.order = path->pathkeys;
-		if (goal.first_rows || goal.order)
-			offer(rel, path, convert_path(planning, root, path, goal));
-		if (goal.order ? is_cheapest :
-						 !goal.first_rows && (is_cheapest || path->param_info ||
-											  (path->parallel_safe && !path->pathkeys)))
-			offer(rel, path, convert_path(planning, root, path, (Goal){0}));
+		if (goal.order || (path != cheapest && (goal.first_rows || path->param_info || is_safer)))
+			offer(path, convert_path(planning, root, path, goal));
 	}
-	set_cheapest(rel);
 }
 
 /* The node runs in parallel some joins that stock cannot, so a serial path will do to start from. */
 static void
-convert_partial_paths(Planning *planning, PlannerInfo *root, RelOptInfo *rel, Path *serial)
+convert_partial_paths(Planning *planning, PlannerInfo *root, List *paths, Path *serial)
 {
-	Path *stock = rel->partial_pathlist ? linitial(rel->partial_pathlist) : NULL;
+	Path *cheapest = paths ? linitial(paths) : NULL;
 	Path *path;
 
-	rel->partial_pathlist = NIL;
-	if (!rel->consider_parallel || (serial->total_cost < parallel_setup_cost && !IS_OTHER_REL(rel)))
+	if (serial->total_cost < parallel_setup_cost && !IS_OTHER_REL(serial->parent))
 		return;
-	path = stock ? convert_path(planning, root, stock, (Goal){0}) :
-				   convert_to_partial(planning, root, serial);
+	path = cheapest ? convert_path(planning, root, cheapest, (Goal){0}) :
+					  convert_to_partial(planning, root, serial);
 	if (path)
-		offer(rel, stock, path);
+		offer(cheapest, path);
+	if (may_stop_early(root))
+		convert_alternatives(planning, root, paths, cheapest);
 }
 
+/* If the cheapest path has no join for us, the relation is left just as it is. */
 static void
 convert_relation(Planning *planning, PlannerInfo *root, RelOptInfo *rel)
 {
-	if (IS_DUMMY_REL(rel))
-		return;
-	convert_partial_paths(planning, root, rel, rel->cheapest_total_path);
-	convert_serial_paths(planning, root, rel);
+	List *paths = rel->pathlist;
+	List *partial_paths = rel->partial_pathlist;
+	Path *cheapest = rel->cheapest_total_path;
+	Goal goal = goal_of(root, cheapest);
+	Path *converted = convert_path(planning, root, cheapest, goal.order ? (Goal){0} : goal);
+
+	if (converted != cheapest)
+	{
+		planning->changed = true;
+		rel->pathlist = rel->partial_pathlist = NIL;
+		add_path(rel, converted);
+		convert_alternatives(planning, root, paths, cheapest);
+		convert_partial_paths(planning, root, partial_paths, cheapest);
+		set_cheapest(rel);
+	}
 
 	/* The planner will make the paths of a partitionwise join anew from its partitions'. */
 	for (int p = 0; IS_PARTITIONED_REL(rel) && p < rel->nparts; p++)

@@ -188,21 +188,31 @@ whole_path(const JoinPath *join, Path *input)
 static void
 undo_lookups(Split *split)
 {
-	const PairClauses *pair = pair_find(split->planning, split->inputs[INPUT_OUTER],
-										split->inputs[INPUT_INNER]);
-	Path *inner = cheapest_whole_path(split->inputs[INPUT_INNER]);
+	RelOptInfo *rel = split->inputs[INPUT_INNER];
+	const PairClauses *pair = pair_find(split->planning, split->inputs[INPUT_OUTER], rel);
 	Relids parameters = PATH_REQ_OUTER(&split->stock->path);
+	Path *inner = cheapest_whole_path(rel);
+	bool is_possible = bms_is_subset(PATH_REQ_OUTER(inner), parameters) &&
+					   (inner->parallel_safe || !split->stock->path.parallel_safe);
 
-	split->paths[INPUT_INNER] = NULL;
-	if (pair == NULL)
-		return;
-	split->clauses = pair->clauses;
-	if (!bms_is_subset(PATH_REQ_OUTER(inner), parameters) ||
-		(split->stock->path.parallel_safe && !inner->parallel_safe))
-		return;
-	split->paths[INPUT_INNER] = inner;
-	get_joinrel_parampathinfo(split->root, split->joinrel, split->paths[INPUT_OUTER], inner,
-							  pair->special, parameters, &split->clauses);
+	if (pair)
+		split->clauses = pair->clauses;
+	else if (rel->reloptkind == RELOPT_BASEREL && parameters == NULL)
+	{
+		/* A table knows what was moved into its scans, which a join does not. */
+		Relids outer = PATH_REQ_OUTER(split->stock->innerjoinpath);
+
+		split->clauses =
+			list_concat_copy(get_baserel_parampathinfo(split->root, rel, outer)->ppi_clauses,
+							 split->clauses);
+	}
+	else
+		is_possible = false;
+
+	if (is_possible && parameters)
+		get_joinrel_parampathinfo(split->root, split->joinrel, split->paths[INPUT_OUTER], inner,
+								  pair->special, parameters, &split->clauses);
+	split->paths[INPUT_INNER] = is_possible ? inner : NULL;
 }
 
 /* Stock may run a semi join as an inner one, by removing duplicates first.  We need not. */
