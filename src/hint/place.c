@@ -94,6 +94,16 @@ is_stand_in(const char *text, StatementPlace place)
 	return strnlen(text, least) < least;
 }
 
+/* On a short statement, memmem() would spend ten times as long in setting up. */
+static bool
+has_hint_mark(const char *start, const char *end)
+{
+	for (const char *c = start; (c = memchr(c, '+', end - c)) != NULL; c++)
+		if (c - start >= 2 && c[-2] == '/' && c[-1] == '*')
+			return true;
+	return false;
+}
+
 /*
  * A place between two tokens, from which a scan finds all the statement's
  * comments.  Returns -1 if it has no hint comment, as nearly all have not.
@@ -102,11 +112,11 @@ int
 place_scan_start(const char *text, StatementPlace place)
 {
 	int start;
+	int end;
 
 	if (text == NULL || place.location < 0 || is_stand_in(text, place))
 		return -1;
 	start = STATEMENT_OMITS_LEADING_COMMENTS ? earlier_boundary(text, place) : place.location;
-	if (place.length == 0)
-		return strstr(text + start, "/*+") ? start : -1;
-	return memmem(text + start, place.location + place.length - start, "/*+", 3) ? start : -1;
+	end = place.length > 0 ? place.location + place.length : start + (int) strlen(text + start);
+	return has_hint_mark(text + start, text + end) ? start : -1;
 }
