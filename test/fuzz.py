@@ -22,7 +22,7 @@ def build(pg_config: str, library: Path) -> None:
     command = ["clang", "-shared", "-fPIC", "-g", "-O1", "-fwrapv", "-fno-strict-aliasing", "-D_GNU_SOURCE", "-w"]
     command += ["-fsanitize=address,fuzzer-no-link", "-shared-libasan", f"-I{ROOT}/src", "-o", str(library)]
     command += ["-isystem", configured(pg_config, "includedir-server")]
-    command += map(str, [*ROOT.glob("src/**/*.c"), ROOT / "test/fuzz_target/fuzz_hints.c"])
+    command += map(str, [*ROOT.glob("src/hint/*.c"), ROOT / "src/settings.c", ROOT / "test/fuzz_target/fuzz_hints.c"])
     subprocess.run([*command, runtime("fuzzer_no_main-x86_64.a"), "-lstdc++", "-Wl,-Bsymbolic"], check=True)
 
 
