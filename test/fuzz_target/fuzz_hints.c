@@ -13,6 +13,8 @@
 #include "hint/setting.h"
 #include "hint/statement.h"
 
+PG_MODULE_MAGIC;
+
 extern int LLVMFuzzerRunDriver(int *argc, char ***argv,
 							   int (*test)(const uint8 *data, size_t size));
 
