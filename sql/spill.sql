@@ -58,3 +58,27 @@ FROM unnest('{INNER, RIGHT}'::text[]) type,
 SELECT node -> 'Hot Keys' ->> 0 ~ '^\(0\)'
 FROM nodes_of(plan_of('SELECT /*+ skewjoin(s) */ count(*) FROM (SELECT generate_series(1, 3000000) AS i) s
                        LEFT JOIN regions r ON i * (i <= 2000000)::int = r.id', 'ANALYZE, TIMING OFF'), 'topk') node;
+
+-- Under a LIMIT, cold rows are returned before the streamed input has ended.
+SELECT (node ->> 'Disk Usage')::int > 0, (node ->> 'Peak Memory Usage')::int <= 64, (input ->> 'Actual Rows')::numeric < 1000
+FROM nodes_of(plan_of('SELECT /*+ mapjoin(h) */ o.id, h.pad FROM orders o JOIN heavy h ON o.id = h.id LIMIT 3')) node,
+     jsonb_array_elements(node -> 'Plans') input
+WHERE input ->> 'Relation Name' = 'orders';
+BEGIN;
+SET LOCAL cursor_tuple_fraction = 0.001;
+DO $$
+DECLARE
+  query text := 'SELECT /*+ mapjoin(h) */ (o.id, h.pad)::text FROM orders o LEFT JOIN heavy h ON o.id = h.k';
+  rows refcursor;
+  fetched text[];
+  one text;
+BEGIN
+  OPEN rows FOR EXECUTE query;
+  LOOP
+    FETCH rows INTO one;
+    EXIT WHEN NOT FOUND;
+    fetched := fetched || row(one)::text;
+  END LOOP;
+  ASSERT ARRAY(SELECT r FROM unnest(fetched) r ORDER BY r COLLATE "C") = stock_rows(query);
+END $$;
+COMMIT;

@@ -9,7 +9,8 @@
  * STREAM.  The other side is read a batch at a time (stream.c).  A row with a
  * hot key finds its held rows in the hot table, and a row with a NULL key has
  * none.  Any other row is cold: it is joined with its partition's run if that
- * is in memory, and otherwise written to the matching partition on disk.
+ * is in memory, and otherwise written to the matching partition on disk.  The
+ * source may first drop rows that cannot match (sieve.c).
  *
  * MERGE.  Each partition's held rows are sorted and merged with the streamed
  * rows that were postponed, and unmatched held rows are returned (merge.c).
@@ -20,7 +21,7 @@
  * - Each streamed row is joined in exactly one place, with all its held rows.
  * - The hot table is only a cache, so the choice of hot keys affects only speed.
  * - No member waits without limit once any member may have returned a row.
- * - Memory is divided in fixed shares (budget.h), whatever the data.
+ * - Memory is divided in fixed shares (shares.h), whatever the data.
  */
 #include "postgres.h"
 
@@ -63,6 +64,7 @@ join_create(const JoinSpec *spec)
 	joiner->reducer = reducer_create(join, &joiner->matcher);
 	joiner->stream = (Stream){.held = &joiner->held,
 							  .hot = &joiner->skew.table,
+							  .front = &joiner->front,
 							  .matcher = &joiner->matcher};
 	joiner->merge = (Merge){.held = &joiner->held,
 							.matcher = &joiner->matcher,
@@ -157,9 +159,18 @@ result_is_empty(const Held *held)
 static JoinStage
 start_stream(Joiner *joiner)
 {
+	const JoinSpec *spec = &joiner->common.spec;
+
 	if (result_is_empty(&joiner->held))
 		return STAGE_FINISH;
-	return tasks_enter_stream(&joiner->held) ? STAGE_READ : STAGE_AWAIT_TASKS;
+	if (!tasks_enter_stream(&joiner->held))
+		return STAGE_AWAIT_TASKS;
+
+	/* A mark on a copy would not reach the original. */
+	if (spec->first_rows && joiner->held.spilled && !rule_tracks(spec->rule, HELD) &&
+		joiner->front.copies == NULL)
+		front_load(&joiner->front, &joiner->held);
+	return STAGE_READ;
 }
 
 static JoinStage
@@ -186,6 +197,7 @@ free_held_side(Joiner *joiner)
 {
 	if (joiner->common.spec.sieve)
 		sieve_close(joiner->common.spec.sieve);
+	front_release(&joiner->front);
 	MemoryContextReset(joiner->held.context);
 }
 
@@ -250,6 +262,7 @@ next_pairs(Joiner *joiner)
 			case STAGE_END_STREAM:
 				if (reducer_flush(joiner->reducer))
 					return true;
+				front_release(&joiner->front);
 				joiner->stage = STAGE_AWAIT_TASKS;
 				break;
 

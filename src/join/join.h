@@ -33,6 +33,7 @@ typedef struct Joiner
 	HashedBatch latest;
 	Held held;
 	Skew skew;
+	Front front;
 	Matcher matcher;
 	Reducer *reducer; /* or NULL */
 	Stream stream;

@@ -50,8 +50,9 @@ typedef struct SideSpec
 typedef struct JoinSpec
 {
 	JoinRule rule;
-	bool not_in;  /* an anti join on one key, in which a NULL matches everything */
-	bool reduces; /* large groups are to give weighted rows; see reduce.c */
+	bool not_in;	 /* an anti join on one key, in which a NULL matches everything */
+	bool reduces;	 /* large groups are to give weighted rows; see reduce.c */
+	bool first_rows; /* the caller may want only some, and soon */
 	int nkeys;
 	Key *keys;
 	SideSpec sides[NUM_SIDES];

@@ -29,10 +29,12 @@ postpone(Stream *stream, Selection rows)
 		return;
 	if (stream->postponed == NULL)
 	{
+		Size space = join_share(join, held->spilled ? SHARE_WORKSPACE : SHARE_DEFERRED) /
+					 (stream->front->copies ? 2 : 1);
+
 		stream->postponed = partitioner_create(&join->layouts[STREAMED], join->capacity,
 											   join->spec.budget, join->context, 0, held->bits,
-											   join_share(join, held->spilled ? SHARE_WORKSPACE :
-																				SHARE_DEFERRED));
+											   space);
 		partitioner_spill_to(stream->postponed, team_own_file(join->team, STREAMED));
 	}
 	partitioner_add(stream->postponed, stream->matcher->batch, rows);
@@ -128,6 +130,8 @@ stream_route(Stream *stream, const HashedBatch *rows)
 	if (join->spec.skew.side == STREAMED)
 		join->counts.hot += rows->keyed.nrows - cold.nrows;
 
+	if (stream->front->copies)
+		front_probe(stream->front, held, words, &cold, hits);
 	if (held->spilled)
 		postpone_cold(stream, words, cold);
 	else
@@ -160,5 +164,8 @@ stream_reset(Stream *stream)
 {
 	if (stream->postponed)
 		partitioner_destroy(stream->postponed);
-	*stream = (Stream){.held = stream->held, .hot = stream->hot, .matcher = stream->matcher};
+	*stream = (Stream){.held = stream->held,
+					   .hot = stream->hot,
+					   .front = stream->front,
+					   .matcher = stream->matcher};
 }

@@ -5,6 +5,7 @@
 #ifndef SKEWJOIN_STREAM_H
 #define SKEWJOIN_STREAM_H
 
+#include "join/front.h"
 #include "join/hot.h"
 #include "join/match.h"
 #include "join/trial.h"
@@ -13,6 +14,7 @@ typedef struct Stream
 {
 	Held *held;
 	const HotTable *hot;
+	const Front *front;
 	Matcher *matcher;
 	Partitioner *postponed; /* rows to be merged later; NULL until there is one */
 	uint64 large_pairs;		/* made here from large groups */

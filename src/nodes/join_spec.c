@@ -134,6 +134,7 @@ join_make_spec(JoinNode *node, JoinInput held)
 		.rule = make_rule(plan, held),
 		.not_in = linitial_int(plan->null_rules) == NULLS_MATCH_ALL,
 		.reduces = node->children[held].measures && join_plan_reduces(plan),
+		.first_rows = plan->first_rows,
 		.nkeys = list_length(plan->conditions),
 		.keys = make_keys(plan, held),
 		.skew = make_skew_spec(node, held),
