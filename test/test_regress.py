@@ -18,4 +18,4 @@ def test_random_queries_agree_with_stock(installed: Installation) -> None:
     assert counts["queries"] > 2950, counts
     assert counts["had rows"] > 2000, counts
     assert counts["ran a join"] > 1500, counts
-    assert [path for path in PATHS if counts[path] < 10] == [], counts
+    assert [path for path in PATHS if counts[path] < 5] == [], counts

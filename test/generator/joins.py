@@ -42,6 +42,8 @@ INEQUALITIES = [
     *(f"x.{column} {{<|<=|>|>=|<>|<>}} y.{column}" for column in "v g id s x f d word code price big".split()),
     "x.edge {<|>=|<>} y.big",
     "x.d {<|>} y.at",
+    "x.at + interval '8835 days' {<|>} y.tz",
+    "tsrange(least(x.at, x.upto), x.upto) @> y.at",
     "x.at BETWEEN y.at AND y.at + interval '{20 min|3 hours}'",
     "x.at > y.at AND x.at < y.at + interval '1 hour'",
     "x.v BETWEEN y.v - {0|2} AND y.v + {1|5}",

@@ -13,6 +13,23 @@ MOST_AGGREGATED_ROWS = 200_000
 HINT = "/*+ */"
 NEXT_NUMBER = "nextval('calls')"
 
+UPPER_STAGES = [
+    "SELECT+ DISTINCT ON ({@n}) {@n}, {@id} BODY ORDER BY 1, 2 DESC",
+    "SELECT+ {@n}, {@g} BODY ORDER BY 1 FETCH FIRST 20 ROWS WITH TIES",
+    "SELECT+ DISTINCT count(*) BODY GROUP BY {@n}",
+    "SELECT+ {@g}, count(*), rank() OVER (ORDER BY sum({int})) BODY GROUP BY 1",
+    "SELECT+ {@g}, generate_series(1, count(*) % 3) BODY GROUP BY 1",
+    "SELECT+ {@n}, (SELECT count({@id}) + count(*) FROM f WHERE f.n = {@n}), AGGREGATE BODY GROUP BY 1",
+    "SELECT+ {@g}, AGGREGATE BODY GROUP BY 1 HAVING count(*) > (SELECT count(*) FROM f WHERE f.g = {@g})",
+    "SELECT+ {@n}, {@s} BODY {UNION|UNION ALL|INTERSECT|EXCEPT ALL} SELECT n, s FROM c",
+    "SELECT+ md5(t0::text), t0 IS NULL, {@id} BODY",
+    "SELECT size, count(*), max(n) FROM (SELECT+ {@n} AS n, count(*) AS size BODY GROUP BY 1) q GROUP BY 1",
+    "SELECT q.*, c.id FROM (SELECT+ {@n} AS n, AGGREGATE BODY GROUP BY 1) q {LEFT|INNER|FULL} JOIN c USING (n)",
+    "SELECT g, count(*), sum(w) FROM (SELECT+ {@id} AS id, {int} AS w BODY OFFSET 0) q JOIN c USING (id) GROUP BY 1",
+    "SELECT id FROM c WHERE n {IN|NOT IN|<> ALL} (SELECT+ {@n} BODY)",
+    "SELECT ARRAY(SELECT+ DISTINCT {int} BODY ORDER BY 1)",
+]
+
 
 @dataclass
 class Statement:
@@ -112,6 +129,24 @@ def select_groups(joins: Joins) -> Statement:
     return draw_order(rng, Statement(text, MOST_AGGREGATED_ROWS, may_fail=scope.may_fail), sortable)
 
 
+def select_first_rows(joins: Joins) -> Statement:
+    """In an order that an index may give."""
+    rng = joins.rng
+    body, joined, further = joins.from_where()
+    scope = Scope(rng, [relation.alias for relation in joined])
+    columns = [f"t0.{rng.choice(['n', 'id'])}", *further, scope.value(scope.any_type()), scope.column("id")]
+    text = f"SELECT {HINT} {', '.join(columns)} {body} ORDER BY 1{rng.choice(['', '', ' DESC'])}"
+    return Statement(text, ordered_by=1, window=slice(0, rng.choice([1, 20, 20, 1100])))
+
+
+def select_from_above(joins: Joins) -> Statement:
+    """A join beneath the planner's other upper stages, or beneath another query."""
+    body, joined, _ = joins.from_where()
+    scope = Scope(joins.rng, [relation.alias for relation in joined])
+    form = scope.expand(joins.rng.choice(UPPER_STAGES), 1).replace("AGGREGATE", scope.aggregate())
+    return Statement(form.replace("SELECT+", f"SELECT {HINT}").replace("BODY", body))
+
+
 def select_again_and_again(joins: Joins) -> Statement:
     """A query that is rescanned, with a parameter that changes and repeats, and sometimes cut short."""
     rng = joins.rng
@@ -163,9 +198,11 @@ def modify(joins: Joins) -> Statement:
 
 
 KINDS = {
-    select_rows: 30,
+    select_rows: 25,
     select_groups: 40,
     select_distinct: 6,
+    select_first_rows: 6,
+    select_from_above: 12,
     select_again_and_again: 14,
     count_volatile_tests: 2,
     lock_rows: 2,
