@@ -76,9 +76,17 @@ SELECT caches_of($$SELECT (SELECT name FROM regions r WHERE r.id = v.region LIMI
 SELECT caches_of($$SELECT (SELECT count(*) FROM regions r TABLESAMPLE BERNOULLI (50) WHERE r.id = v.region) FROM visits v$$);
 SELECT caches_of($$SELECT random(), (SELECT count(*) FROM regions r WHERE r.id = v.region) FROM visits v$$);
 
+-- ON CONFLICT and MERGE refer to rows that no inner child has.
+CREATE TABLE tallies AS SELECT 1 AS id, 0::int8 AS n;
+CREATE UNIQUE INDEX ON tallies (id);
+INSERT INTO tallies VALUES (1, 0) ON CONFLICT (id) DO UPDATE SET n = (SELECT count(*) FROM regions WHERE id = excluded.id);
+MERGE INTO tallies t USING (SELECT DISTINCT id - 1 AS previous, id FROM regions) s ON t.id = s.id
+WHEN MATCHED THEN UPDATE SET n = n + (SELECT count(*) FROM regions WHERE id = previous);
+TABLE tallies;
+
 -- Without a hint, the default mode changes nothing.
 SET skewjoin.mode = hint;
 SELECT caches_of($$SELECT (SELECT count(*) FROM regions r WHERE r.id = v.region) FROM visits v$$);
 
 DROP INDEX customers_by_id;
-DROP TABLE visits, spellings;
+DROP TABLE visits, spellings, tallies;

@@ -75,9 +75,14 @@ source_of_var(const Var *var, Plan **plan)
 		columns = ((CustomScan *) *plan)->custom_scan_tlist;
 	else if (var->varno == INDEX_VAR && IsA(*plan, IndexOnlyScan))
 		columns = ((IndexOnlyScan *) *plan)->indextlist;
+	else if (var->varno == INNER_VAR && IsA(*plan, ModifyTable) &&
+			 ((ModifyTable *) *plan)->operation != CMD_MERGE)
+		return NULL; /* the EXCLUDED row */
 	else if (var->varno != INDEX_VAR && plan_children(*plan) != NIL)
 	{
-		*plan = var->varno == INNER_VAR ? innerPlan(*plan) : linitial(plan_children(*plan));
+		/* MERGE calls its only child the inner one. */
+		*plan = var->varno == INNER_VAR && innerPlan(*plan) ? innerPlan(*plan) :
+															  linitial(plan_children(*plan));
 		columns = (*plan)->targetlist;
 	}
 	else
