@@ -1,4 +1,4 @@
-"""Eight pgbench clients run mixed hinted joins; no error, wrong answer or growth is allowed."""
+"""Eight pgbench clients run mixed hinted statements; no error, wrong answer or growth is allowed."""
 
 import argparse
 import sys
@@ -14,6 +14,8 @@ CREATE TABLE fact AS
 SELECT id, CASE WHEN id % 3 = 0 THEN 1 WHEN id % 50 > 0 THEN id END AS k, md5(id::text) AS note
 FROM generate_series(1, 60000) id;
 CREATE TABLE dim AS SELECT id AS k, id % 10 AS g, md5(id::text) AS name FROM generate_series(1, 30000) id;
+CREATE TABLE indexed AS TABLE dim;
+CREATE INDEX ON indexed (k);
 ANALYZE;
 """
 QUERIES = [
@@ -24,6 +26,13 @@ QUERIES = [
     "SELECT count(*) FROM (SELECT /*+ skewjoin(f) */ note FROM fact f JOIN dim d USING (k) LIMIT 30000) q",
     "SELECT sum((SELECT /*+ skewjoin(f) */ count(*) FROM fact f JOIN dim d USING (k) WHERE g = n)) "
     "FROM generate_series(1, 3) n",
+    "SELECT count(*) FROM (SELECT /*+ skewjoin(f) */ name, sum(id * 1.5), count(DISTINCT note) "
+    "FROM fact f JOIN dim d USING (k) GROUP BY 1 HAVING max(note) > '8') q",
+    "SELECT /*+ skewjoin(f) */ sum(f.id) FROM fact f JOIN fact e USING (k) WHERE e.id < 300",
+    "SELECT /*+ skewjoin(f) */ count(*) FROM fact f JOIN fact e ON f.k = e.k AND e.id < 900 AND f.id < e.id",
+    "SELECT /*+ skewjoin(f) */ count(*) FROM fact f WHERE id < 99 AND k NOT IN (SELECT k * 2 FROM dim)",
+    "SELECT /*+ skewjoin(f) */ sum((SELECT sum(g) FROM indexed i WHERE i.k <= f.k % 9)) FROM fact f",
+    "SELECT /*+ skewjoin(f) */ sum(g) FROM fact f JOIN indexed i USING (k) WHERE id % 2 = 0 AND id % 4 < 3",
 ]
 SCRIPT = """
 \\set memory 64 << random(0, 8)
