@@ -2,7 +2,7 @@
 \pset format unaligned
 \pset tuples_only on
 
-CREATE SEQUENCE calls;
+CREATE TEMP SEQUENCE calls;
 CREATE FUNCTION doubled(n int) RETURNS int LANGUAGE plpgsql AS 'BEGIN RETURN 2 * n; END';
 
 -- Under a sort that it then drops, the planner gives the join a new target list in place.
