@@ -147,6 +147,10 @@ def test_the_coordinators_setting_is_passed_on(cluster: Cluster, front: Connecti
     assert passed_hints(front, f"SELECT {COLOCATED}") == ["skewjoin(orders(customer))"] * 2
 
 
+def test_no_skewjoin_is_passed_on(front: Connection) -> None:
+    assert passed_hints(front, f"SELECT /*+ no_skewjoin(c) */ {COLOCATED}") == ["no_skewjoin(customers)"] * 2
+
+
 def test_a_hint_that_fits_no_pushed_down_join_stays_and_warns(front: Connection) -> None:
     query = f"SELECT /*+ skewjoin(o(referrer)) */ {COLOCATED}"
     assert len(messages_of(front, "RESET skewjoin.strict", query)) == 1

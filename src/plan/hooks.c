@@ -64,7 +64,8 @@ plan_in_mode(Planning *planning, Query *query, PlannerCall *call)
 	PlannerCall own = *call;
 	PlannedStmt *result;
 
-	if (planning->mode == MODE_OFF || planning->mode == MODE_HINT)
+	/* With only no_skewjoin(t) nothing changes here, but a shard may need to hear of it. */
+	if (planning->mode == MODE_OFF || (planning->mode == MODE_HINT && planning->stock_tags == NULL))
 		return plan_as_stock(query, call);
 
 	statement_prepare(planning, query, &own.options);
@@ -160,12 +161,12 @@ plan_with_hints(Query *query, const Statement *statement, PlannerCall *call)
 static PlannedStmt *
 plan_statement(Query *query, const char *text, int options, ParamListInfo params)
 {
-	PlannerCall call = {text, options, params};
+	PlannerCall call = {query_text(text), options, params};
 	Statement statement;
 
 	if (skewjoin_mode == MODE_OFF)
 		return plan_as_stock(query, &call);
-	statement = query_statement(query, text);
+	statement = query_statement(query, call.text);
 	if (statement.hints || skewjoin_hints[0] != '\0')
 		return plan_with_hints(query, &statement, &call);
 	if (skewjoin_mode == MODE_HINT)

@@ -19,6 +19,7 @@ typedef struct NotedStatement
 	const char *text;
 	StatementPlace place;
 	int64 query_id;
+	bool awaits_plan; /* an EXPLAIN whose query has not yet reached the planner */
 } NotedStatement;
 
 static ProcessUtility_hook_type previous_utility;
@@ -40,7 +41,8 @@ note_utility(PlannedStmt *statement, const char *text, bool read_only_tree,
 	{
 		running_utility = (NotedStatement){text,
 										   {statement->stmt_location, statement->stmt_len, -1},
-										   (int64) statement->queryId};
+										   (int64) statement->queryId,
+										   IsA(statement->utilityStmt, ExplainStmt)};
 		process(statement, text, read_only_tree, context, params, environment, dest, completion);
 	}
 	PG_FINALLY();
@@ -79,6 +81,16 @@ replaced_statement(Query *action, const char *text)
 		return NO_STATEMENT;
 	return statement_scan(text, was_last_analyzed(text, inside) ? last_analyzed.place :
 																  (StatementPlace){0, 0, inside});
+}
+
+/* Citus takes over every EXPLAIN, and plans its query with no text.  Call this once for each query. */
+const char *
+query_text(const char *given)
+{
+	bool is_explained = running_utility.awaits_plan;
+
+	running_utility.awaits_plan = false;
+	return given == NULL && is_explained ? running_utility.text : given;
 }
 
 /* Read the hints and blocks of the query's statement. */

@@ -10,6 +10,7 @@
 #include "hint/setting.h"
 #include "hint/statement.h"
 
+extern const char *query_text(const char *given);
 extern Statement query_statement(Query *query, const char *text);
 extern QueryIds query_identifiers(const Query *query, const char *text);
 extern void querytext_hooks_install(void);
