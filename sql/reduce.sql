@@ -34,6 +34,12 @@ SELECT reduced($$SELECT /*+ skewjoin(c) */ channel, shop, count(*), sum(seconds)
 SELECT reduced($$SELECT /*+ skewjoin(c) */ one::text, sum(one * seconds) FROM clicks c JOIN sales s USING (k) GROUP BY 1$$);
 SELECT reduced($$SELECT /*+ skewjoin(c) */ DISTINCT page, shop FROM clicks c JOIN sales s USING (k)$$);
 
+-- Grouping by expressions on columns that never repeat, unless the column itself is seen too.
+SELECT reduced($$SELECT /*+ mapjoin(s) */ c.id / 1000, nullif(s.id % 3, 0) || 'x', sum(seconds), sum(price) FROM clicks c JOIN sales s USING (k) GROUP BY 1, 2$$);
+SELECT reduced($$SELECT /*+ mapjoin(c) */ extract(month FROM date '2025-01-01' + c.id / 30), count(DISTINCT s.id), sum(seconds) FROM clicks c LEFT JOIN sales s USING (k) GROUP BY 1$$);
+SELECT reduced($$SELECT /*+ skewjoin(c) */ 1000 / (c.id - 2), sum(s.id) FROM clicks c JOIN sales s USING (k) GROUP BY 1$$);
+SELECT reduced($$SELECT /*+ skewjoin(c) */ c.id / 1000, (c.id + s.id) % 2, sum(seconds), sum(s.id) FROM clicks c JOIN sales s USING (k) GROUP BY 1, 2$$);
+
 -- A group for each row of one side, whichever is held; and for each pair, which nothing can spare.
 SELECT reduced($$SELECT /*+ mapjoin(s) */ s.id, count(*), sum(channel) FROM clicks c JOIN sales s USING (k) GROUP BY 1$$);
 SELECT reduced($$SELECT /*+ mapjoin(c) */ s.id, count(*), sum(channel), sum(price) FROM clicks c JOIN sales s USING (k) GROUP BY 1$$);

@@ -89,7 +89,7 @@ is_in_class(ClassColumns columns, AnyRow row, bool packed, const RowClass *class
 		Datum b = 0;
 		bool has_value = fetch_value(field, row, packed, &a);
 
-		if (has_value != fetch_value(field, (AnyRow){.packed = class->row}, true, &b))
+		if (has_value != fetch_value(field, (AnyRow){.packed = class->model}, true, &b))
 			return false;
 		if (a != b && (field->byval || stored_size(field, a) != stored_size(field, b) ||
 					   !bytes_equal(DatumGetPointer(a), DatumGetPointer(b), stored_size(field, a))))
@@ -171,13 +171,13 @@ grow(ClassSet *set, MemoryContext context)
 	*set = larger;
 }
 
-/* Add a class of no weight.  The row must last as long as the set. */
+/* Add a class of no weight.  The rows must last as long as the set. */
 RowClass *
-class_set_add(ClassSet *set, MemoryContext context, char *row, uint32 hash)
+class_set_add(ClassSet *set, MemoryContext context, char *row, char *model, uint32 hash)
 {
 	if (set->count == set->capacity)
 		grow(set, context);
-	set->classes[set->count] = (RowClass){.row = row, .hash = hash};
+	set->classes[set->count] = (RowClass){.row = row, .model = model, .hash = hash};
 	link_class(set, set->count);
 	return &set->classes[set->count++];
 }

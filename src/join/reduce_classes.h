@@ -16,7 +16,8 @@ typedef struct ClassColumns
 
 typedef struct RowClass
 {
-	char *row; /* any one of its rows, packed */
+	char *row;	 /* any one of its rows, packed */
+	char *model; /* what rows are compared with: the same, unless columns are computed */
 	int64 weight;
 	uint32 hash;
 	uint32 next; /* in its bucket, from 1; or 0 */
@@ -36,7 +37,8 @@ extern RowClass *class_of_packed_row(const ClassSet *set, ClassColumns columns, 
 extern RowClass *class_of_batch_row(const ClassSet *set, ClassColumns columns, const Batch *batch,
 									int row, uint32 *hash);
 extern Size class_set_growth(const ClassSet *set);
-extern RowClass *class_set_add(ClassSet *set, MemoryContext context, char *row, uint32 hash);
+extern RowClass *class_set_add(ClassSet *set, MemoryContext context, char *row, char *model,
+							   uint32 hash);
 extern void class_set_clear(ClassSet *set);
 
 #endif /* SKEWJOIN_REDUCE_CLASSES_H */

@@ -43,7 +43,9 @@ void
 group_table_init(GroupTable *table, const JoinCommon *join)
 {
 	*table = (GroupTable){.join = join};
-	table->nmethods = reduce_methods(join, table->methods);
+	for (Side side = HELD; side < NUM_SIDES; side++)
+		table->wideners[side] = widener_create(join, side, join_share(join, SHARE_REDUCE) / 16);
+	table->nmethods = reduce_methods(join, table->wideners, table->methods);
 }
 
 static void
@@ -115,6 +117,45 @@ matches_first(const Matcher *matcher, RowIndex streamed, const Run *rows, uint32
 	return true;
 }
 
+/* A copy of a batch's row, if there is room for that and for so many more bytes; otherwise NULL. */
+static char *
+copy_row(GroupTable *table, const RowLayout *layout, const Batch *batch, RowIndex row, Size more)
+{
+	uint32 size = layout->fixed_size;
+	char *packed;
+
+	if (layout_is_variable(layout))
+		rows_measure(layout, batch, (Selection){1, &row}, &size);
+	if (!has_room(table, size + more))
+		return NULL;
+	packed = MemoryContextAlloc(table->context, size);
+	rows_pack(layout, batch, (Selection){1, &row}, &packed);
+	return packed;
+}
+
+/* Add the class of a row that has just been sought in vain.  NULL if there is no room. */
+static RowClass *
+add_class(GroupTable *table, Side side, ClassSet *set, char *row, uint32 hash)
+{
+	const Widener *widener = table->wideners[side];
+	char *model = row;
+
+	if (widener)
+		model = copy_row(table, &widener->layout, widener->wide, 0, class_set_growth(set));
+	else if (!has_room(table, class_set_growth(set)))
+		model = NULL;
+	return model ? class_set_add(set, table->context, row, model, hash) : NULL;
+}
+
+static void
+drop_held_classes(ClassSet *set)
+{
+	for (uint32 i = 0; i < set->count; i++)
+		if (set->classes[i].model != set->classes[i].row)
+			pfree(set->classes[i].model);
+	class_set_clear(set);
+}
+
 /* Returns false, and leaves none, if they would spare less than half the pairs or do not fit. */
 static bool
 find_held_classes(GroupTable *table, ReducedGroup *group)
@@ -122,6 +163,7 @@ find_held_classes(GroupTable *table, ReducedGroup *group)
 	const RowLayout *layout = &table->join->layouts[HELD];
 	ClassColumns columns = table->methods[group->method].foldings[HELD].columns;
 	ClassSet *set = &group->classes[group->method][HELD];
+	Widener *widener = table->wideners[HELD];
 
 	table->invested += group->rows.nrows;
 	for (uint32 i = 0; i < group->rows.nrows; i++)
@@ -129,17 +171,17 @@ find_held_classes(GroupTable *table, ReducedGroup *group)
 		char *row = run_row(&group->rows, layout, i);
 		Weight weight = packed_row_weight(table->join, HELD, row);
 		uint32 hash;
-		RowClass *class = class_of_packed_row(set, columns, row, &hash);
+		RowClass *class = widener ? class_of_batch_row(set, columns, widen_packed_row(widener, row),
+													   0, &hash) :
+									class_of_packed_row(set, columns, row, &hash);
 
 		CHECK_FOR_INTERRUPTS();
+		if (class == NULL && set->count < group->rows.nrows / 2)
+			class = add_class(table, HELD, set, row, hash);
 		if (class == NULL)
 		{
-			if (set->count >= group->rows.nrows / 2 || !has_room(table, class_set_growth(set)))
-			{
-				class_set_clear(set);
-				return false;
-			}
-			class = class_set_add(set, table->context, row, hash);
+			drop_held_classes(set);
+			return false;
 		}
 		class->weight = weight_sum(class->weight, weight.rows);
 	}
@@ -233,17 +275,13 @@ group_table_find(GroupTable *table, const Matcher *matcher, int hit)
 static RowClass *
 add_streamed_class(GroupTable *table, ClassSet *set, const Batch *batch, RowIndex row, uint32 hash)
 {
-	const RowLayout *layout = &table->join->layouts[STREAMED];
-	uint32 size = layout->fixed_size;
-	char *packed;
+	char *packed = copy_row(table, &table->join->layouts[STREAMED], batch, row,
+							class_set_growth(set));
+	RowClass *class = packed ? add_class(table, STREAMED, set, packed, hash) : NULL;
 
-	if (layout_is_variable(layout))
-		rows_measure(layout, batch, (Selection){1, &row}, &size);
-	if (!has_room(table, size + class_set_growth(set)))
-		return NULL;
-	packed = MemoryContextAlloc(table->context, size);
-	rows_pack(layout, batch, (Selection){1, &row}, &packed);
-	return class_set_add(set, table->context, packed, hash);
+	if (packed && class == NULL)
+		pfree(packed);
+	return class;
 }
 
 /*
@@ -257,6 +295,7 @@ group_add_streamed(GroupTable *table, ReducedGroup *group, const Batch *batch, R
 	const Folding *folding = &method->foldings[STREAMED];
 	ClassSet *sets = group->classes[group->method];
 	Weight weight = batch_row_weight(table->join, batch, row);
+	Widener *widener = table->wideners[STREAMED];
 	RowClass *class;
 	uint32 hash;
 
@@ -266,7 +305,9 @@ group_add_streamed(GroupTable *table, ReducedGroup *group, const Batch *batch, R
 	if (!folding->used || (method->foldings[HELD].used && !(weight.mask & folding->mask)))
 		return true;
 
-	class = class_of_batch_row(&sets[STREAMED], folding->columns, batch, row, &hash);
+	class = class_of_batch_row(&sets[STREAMED], folding->columns,
+							   widener ? widen_batch_row(widener, batch, row) : batch,
+							   widener ? 0 : row, &hash);
 	if (class == NULL)
 	{
 		group->allowance -= group->rows.nrows;

@@ -27,6 +27,7 @@ typedef struct GroupTable
 	const JoinCommon *join;
 	MemoryContext context; /* of the groups and classes; NULL until there is a large group */
 	Size limit;
+	Widener *wideners[NUM_SIDES];
 	int nmethods;
 	ReduceMethod methods[MAX_REDUCE_METHODS];
 

@@ -5,8 +5,8 @@
 #ifndef SKEWJOIN_REDUCE_METHODS_H
 #define SKEWJOIN_REDUCE_METHODS_H
 
-#include "join/common.h"
 #include "join/reduce_classes.h"
+#include "join/reduce_computed.h"
 
 #define MAX_REDUCE_METHODS 4
 
@@ -24,6 +24,6 @@ typedef struct ReduceMethod
 	Folding foldings[NUM_SIDES];
 } ReduceMethod;
 
-extern int reduce_methods(const JoinCommon *join, ReduceMethod *methods);
+extern int reduce_methods(const JoinCommon *join, Widener *const *wideners, ReduceMethod *methods);
 
 #endif /* SKEWJOIN_REDUCE_METHODS_H */

@@ -44,7 +44,8 @@ typedef struct SideSpec
 
 	/* As far as they read this side; NULL unless the result may be weighted. */
 	const Measures *measures;
-	bool weighted; /* its last columns are weights; see weights.h */
+	bool weighted;							/* its last columns are weights; see weights.h */
+	const struct ComputedColumns *computed; /* optional; see reduce_computed.h */
 } SideSpec;
 
 typedef struct JoinSpec

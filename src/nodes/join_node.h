@@ -36,6 +36,7 @@ typedef struct JoinChild
 	uint64 filtered_before; /* join_rows_filtered() at its latest rescan */
 	Measures *measures;		/* as far as they read it; NULL unless our rows may be weighted */
 	bool weighted;			/* its rows have weights as further columns; see join/weights.h */
+	const struct ComputedColumns *computed; /* or NULL */
 } JoinChild;
 
 /* How the node is joining rows now. */

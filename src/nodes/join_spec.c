@@ -164,7 +164,8 @@ join_make_spec(JoinNode *node, JoinInput held)
 												  .returned = child->returned,
 												  .tested = child->tested,
 												  .measures = child->measures,
-												  .weighted = child->weighted};
+												  .weighted = child->weighted,
+												  .computed = child->computed};
 	}
 	return spec;
 }

@@ -10,7 +10,9 @@
 #include "postgres.h"
 
 #include "miscadmin.h"
+#include "nodes/nodeFuncs.h"
 
+#include "join/reduce_computed.h"
 #include "nodes/join_node.h"
 
 /* Can a key have several rows in both inputs, all of which pair? */
@@ -57,6 +59,62 @@ input_may_be_weighted(const JoinNode *node, JoinInput input)
 	return may_return_weights(node->children[input].state);
 }
 
+static Node *
+renumber_columns(Node *node, void *first_column)
+{
+	Var *var;
+
+	if (node == NULL || !IsA(node, Var))
+		return expression_tree_mutator(node, renumber_columns, first_column);
+	var = copyObject((Var *) node);
+	var->varattno = (AttrNumber) (var->varattno - *(int *) first_column);
+	return (Node *) var;
+}
+
+/* The input's columns that a result column is computed from; NULL if it is not from those alone. */
+static Bitmapset *
+sources_in_input(const JoinPlan *plan, JoinInput input, TargetEntry *entry)
+{
+	Bitmapset *columns = scan_columns_of(list_make1(entry));
+
+	if (IsA(entry->expr, Var) || !bms_is_empty(join_child_columns(plan, !input, columns)))
+		return NULL;
+	return join_child_columns(plan, input, columns);
+}
+
+/* What the target list shows in place of some of the input's grouping columns; NULL if of none. */
+static const ComputedColumns *
+find_computed_columns(JoinNode *node, JoinInput input)
+{
+	const JoinPlan *plan = &node->plan;
+	int first_column = first_column_of(plan, input);
+	Bitmapset *hidden;
+	ComputedColumns *computed;
+	ListCell *cell;
+
+	/* A qual may be what keeps an expression from a row that it would fail on. */
+	if (join_node_state(node)->plan->qual != NIL)
+		return NULL;
+	hidden = bms_copy(node->children[input].measures->grouping);
+	foreach(cell, node->base.target_list)
+		if (sources_in_input(plan, input, lfirst(cell)) == NULL)
+			hidden = bms_del_members(hidden,
+									 join_child_columns(plan, input,
+														scan_columns_of(list_make1(lfirst(cell)))));
+	if (bms_is_empty(hidden))
+		return NULL;
+
+	computed = palloc(sizeof(ComputedColumns));
+	*computed = (ComputedColumns){join_node_state(node), NIL, hidden};
+	foreach(cell, node->base.target_list)
+		if (bms_overlap(sources_in_input(plan, input, lfirst(cell)), hidden))
+			computed->expressions =
+				lappend(computed->expressions,
+						renumber_columns((Node *) lfirst_node(TargetEntry, cell)->expr,
+										 &first_column));
+	return computed;
+}
+
 /* Set each child's measures and whether it is weighted.  Its other columns must be known. */
 void
 join_divide_measures(JoinNode *node, const Measures *measures)
@@ -71,6 +129,8 @@ join_divide_measures(JoinNode *node, const Measures *measures)
 		for (int m = 0; m < measures->count; m++)
 			child->measures->columns[m] = join_child_columns(&node->plan, i, measures->columns[m]);
 		child->weighted = input_may_be_weighted(node, i);
+		if (join_plan_reduces(&node->plan))
+			child->computed = find_computed_columns(node, i);
 	}
 }
 
