@@ -17,7 +17,8 @@ ANALYZE pages, keys;
 
 JOIN = "SELECT /*+ mapjoin(h) */ p.id, p.pad FROM pages p LEFT JOIN keys h ON p.id = h.k WHERE p.k = 1"
 OVER_A_LOOP = """SELECT /*+ mapjoin(h) no_skewjoin(o) */ p.id, p.pad
-                 FROM (SELECT id, pad FROM keys o LEFT JOIN pages USING (k) OFFSET 0) p LEFT JOIN keys h ON p.id = h.k"""
+                 FROM (SELECT id, pad FROM keys o LEFT JOIN pages USING (k) OFFSET 0) p
+                 LEFT JOIN keys h ON p.id = h.k"""
 
 # The query, and the plan types to disable.
 SCANS = {
