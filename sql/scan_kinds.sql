@@ -68,7 +68,7 @@ END $$;
 SELECT check_scan($$SELECT version AS k, * FROM visits$$);
 SELECT check_scan($$SELECT version AS k, id FROM visits WHERE tenant = 1 AND url LIKE '%7' AND region < 2$$);
 SELECT check_scan($$SELECT version AS k, url FROM visits WHERE md5(url) < '1' AND id % 2 = 0$$);
-SELECT check_scan($$SELECT version AS k FROM visits WHERE id % 2 = 0 AND random() < 2 AND url LIKE 'page 5%'$$);
+SELECT check_scan($$SELECT version AS k FROM visits WHERE id % 2 = 0 AND random() < id AND url LIKE 'page 5%'$$);
 SELECT check_scan($$SELECT version AS k, ctid FROM visits$$);
 
 -- A Subquery Scan, and One-Time Filters that pass and fail.
