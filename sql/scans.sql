@@ -54,8 +54,9 @@ SELECT /*+ skewjoin(g) */ count(*) FROM growing g JOIN regions r ON g.customer =
 SELECT pg_stat_get_xact_numscans('growing'::regclass), pg_stat_get_xact_tuples_returned('growing'::regclass);
 ROLLBACK;
 
+-- A full join, so that no key filter takes rows from a scan.
 SET skewjoin.mode = hint;
 SELECT node ->> 'Node Type', node ->> 'Relation Name', (node ->> 'Actual Rows')::numeric::int, node ->> 'Rows Removed by Filter'
-FROM jsonb_path_query(plan_of('SELECT /*+ skewjoin(o) */ count(*) FROM split_orders o JOIN customers c ON o.customer = c.id
-                               WHERE o.amount < 10'), 'strict $.** ? (exists(@."Node Type"))') node
+FROM jsonb_path_query(plan_of('SELECT /*+ skewjoin(o) */ count(*) FROM (SELECT * FROM split_orders WHERE amount < 10) o
+                               FULL JOIN customers c ON o.customer = c.id'), 'strict $.** ? (exists(@."Node Type"))') node
 ORDER BY 1, 2, 3;
