@@ -15,61 +15,10 @@
 #include "postgres.h"
 
 #include "miscadmin.h"
-#include "nodes/nodeFuncs.h"
 #include "utils/memutils.h"
 
-#include "aggregate/aggregator.h"
-#include "aggregate/calls.h"
+#include "aggregate/aggregator_state.h"
 #include "aggregate/filter.h"
-
-/* In 32nds of the limit. */
-#define SHARE_OF_INPUT 2 /* for its arrays, and as much again for its values */
-#define SHARE_OF_ARRAYS 3
-#define SHARE_OF_VALUES 1 /* of the arguments, and then of the results */
-#define SHARE_OF_GROUPERS 23
-
-/* What a result or a state takes by reference, at most, if it is of the usual kind. */
-#define USUAL_VALUE_BYTES 64
-
-#define MIN_GROUPER_LIMIT ((Size) 4 * 1024)
-
-/* The values of some DISTINCT aggregates' argument in each group. */
-typedef struct DistinctSet
-{
-	const Calls *calls;
-	const Arguments *arguments;
-	Grouper *grouper;
-	const Column *values; /* in that grouper's output */
-} DistinctSet;
-
-struct Aggregator
-{
-	BatchSource base;
-	AggregatorSpec spec;
-	Budget budget;
-	BatchSource *input;
-	Calls calls;
-	int capacity;
-	RowIndex *all_rows;
-
-	int ncolumns;	 /* that a group keeps: its keys, then those that are carried */
-	int *positions;	 /* of each, in the input and the output */
-	Column *columns; /* for one batch, and one more for a DISTINCT argument */
-	Key *keys;
-	Grouper *grouper;
-	List *distinct_sets;
-	bool groups_input; /* false if a distinct set finds all groups, and no call needs more */
-
-	bool has_read_input;
-	List *filters;
-	MemoryContext results;
-};
-
-static Size
-share(const Aggregator *aggregator, int parts)
-{
-	return (aggregator->budget.limit - FIXED_OVERHEAD) / 32 * parts;
-}
 
 static void
 advance_by_input(void *arg, const AggRows *placed)
@@ -132,7 +81,8 @@ add_batch(Aggregator *aggregator, const Batch *input)
 		Selection rows = {input->nrows - done, aggregator->all_rows + done};
 
 		CHECK_FOR_INTERRUPTS();
-		rows.nrows = calls_evaluate(&aggregator->calls, rows, share(aggregator, SHARE_OF_VALUES));
+		rows.nrows = calls_evaluate(&aggregator->calls, rows,
+									aggregator_share(aggregator, SHARE_OF_VALUES));
 		add_rows(aggregator, input, rows);
 		done += rows.nrows;
 	}
@@ -256,12 +206,13 @@ static int
 filterable_key(const Aggregator *aggregator, int column)
 {
 	for (int k = 0; k < list_length(aggregator->spec.key_columns); k++)
-		if (aggregator->positions[k] == column)
-			return aggregator->keys[k].kind == KEY_INTEGER ||
-						   aggregator->keys[k].kind == KEY_FIXED ||
-						   aggregator->keys[k].kind == KEY_BYTES ?
-					   k :
-					   -1;
+	{
+		KeyKind kind = aggregator->keys[k].kind;
+
+		if (aggregator->positions[k] == column &&
+			(kind == KEY_INTEGER || kind == KEY_FIXED || kind == KEY_BYTES))
+			return k;
+	}
 	return -1;
 }
 
@@ -271,7 +222,6 @@ aggregator_accept_filter(BatchSource *source, KeyFilter *filter, const int *colu
 	Aggregator *aggregator = (Aggregator *) source;
 	MemoryContext caller;
 	GroupFilter *own;
-	ListCell *cell;
 
 	for (int k = 0; k < filter->nkeys; k++)
 		if (filterable_key(aggregator, columns[k]) < 0)
@@ -281,198 +231,16 @@ aggregator_accept_filter(BatchSource *source, KeyFilter *filter, const int *colu
 	own = group_filter_create(filter);
 	for (int k = 0; k < filter->nkeys; k++)
 		own->keys[k] = filterable_key(aggregator, columns[k]);
-	foreach(cell, aggregator->filters)
-		if (group_filters_equal(lfirst(cell), own))
-			break;
-	if (cell)
-		pfree(own);
-	else
-		aggregator->filters = lappend(aggregator->filters, own);
+	own = group_filter_remember(&aggregator->filters, own);
 	MemoryContextSwitchTo(caller);
-	return source_offer_filter(aggregator->input, cell ? lfirst(cell) : &own->relay, columns);
+	return source_offer_filter(aggregator->input, &own->relay, columns);
 }
 
-static const SourceMethods aggregator_methods = {
+const SourceMethods aggregator_methods = {
 	.next = aggregator_next,
 	.restart = aggregator_restart,
 	.accept_filter = aggregator_accept_filter,
 };
-
-/* Returns the set of the input columns that a group keeps. */
-static Bitmapset *
-list_group_columns(Aggregator *aggregator)
-{
-	const AggregatorSpec *spec = &aggregator->spec;
-	Bitmapset *columns = NULL;
-	ListCell *cell;
-
-	aggregator->positions = palloc((list_length(spec->key_columns) + spec->input_desc->natts) *
-								   sizeof(int));
-	foreach(cell, spec->key_columns)
-	{
-		aggregator->positions[aggregator->ncolumns++] = lfirst_int(cell);
-		columns = bms_add_member(columns, lfirst_int(cell));
-	}
-	for (int c = -1; (c = bms_next_member(spec->wanted, c)) >= 0 && c < spec->input_desc->natts;)
-		if (!bms_is_member(c, columns))
-		{
-			aggregator->positions[aggregator->ncolumns++] = c;
-			columns = bms_add_member(columns, c);
-		}
-	aggregator->columns = palloc((aggregator->ncolumns + 1) * sizeof(Column));
-	return columns;
-}
-
-static int
-count_distinct_sets(const Calls *calls)
-{
-	int count = 0;
-	ListCell *cell;
-
-	foreach(cell, calls->arguments)
-		count += arguments_are_distinct(lfirst(cell));
-	return count;
-}
-
-static int
-choose_capacity(const Aggregator *aggregator)
-{
-	const Calls *calls = &aggregator->calls;
-	Size bytes = sizeof(RowIndex) + calls_bytes_per_row(calls) +
-				 count_distinct_sets(calls) * grouper_bytes_per_row(aggregator->ncolumns + 1, 0);
-
-	if (aggregator->spec.key_columns != NIL)
-		bytes += grouper_bytes_per_row(aggregator->ncolumns, states_size(calls->states)) +
-				 calls->ncalls * (sizeof(Datum) + sizeof(bool) + USUAL_VALUE_BYTES);
-	return (int) Max(Min(share(aggregator, SHARE_OF_ARRAYS) / bytes, MAX_BATCH_ROWS), 1);
-}
-
-static void
-open_input(Aggregator *aggregator, Bitmapset *group_columns)
-{
-	SourceRequest request = {
-		.wanted = bms_add_members(calls_columns(&aggregator->calls), group_columns),
-		.capacity = choose_capacity(aggregator),
-		.allowance = share(aggregator, SHARE_OF_INPUT),
-		.measures = calls_measures(&aggregator->calls, group_columns),
-		.budget = &aggregator->budget,
-	};
-	Selection all;
-
-	aggregator->input = aggregator->spec.open_input(outerPlanState(aggregator->spec.owner),
-													&request);
-	aggregator->capacity = request.capacity;
-	all = selection_create(request.capacity);
-	selection_of_all(&all, request.capacity);
-	aggregator->all_rows = all.rows;
-	calls_compile(&aggregator->calls,
-				  &(ExprScope){aggregator->spec.owner, aggregator->input->batch,
-							   aggregator->spec.input_desc, share(aggregator, SHARE_OF_VALUES)});
-}
-
-static Key
-make_key(TupleDesc desc, int column, Oid operator)
-{
-	return (Key){.column = {column, column},
-				 .opno = operator,
-				 .collation = TupleDescAttr(desc, column)->attcollation,
-				 .nulls_match = true};
-}
-
-/* The main grouper, or that of these DISTINCT arguments. */
-static Grouper *
-create_grouper(Aggregator *aggregator, const Arguments *distinct)
-{
-	const AggregatorSpec *spec = &aggregator->spec;
-	int ngroupers = count_distinct_sets(&aggregator->calls) + (spec->key_columns != NIL);
-	GrouperSpec grouper = {
-		.desc = CreateTemplateTupleDesc(aggregator->ncolumns + (distinct != NULL)),
-		.keys = palloc((list_length(spec->key_columns) + 1) * sizeof(Key)),
-		.capacity = aggregator->capacity,
-		.limit = Max(share(aggregator, SHARE_OF_GROUPERS) / Max(ngroupers, 1), MIN_GROUPER_LIMIT),
-		.budget = &aggregator->budget,
-	};
-	ListCell *cell;
-
-	for (int c = 0; c < aggregator->ncolumns; c++)
-		TupleDescCopyEntry(grouper.desc, (AttrNumber) (c + 1), spec->input_desc,
-						   (AttrNumber) (aggregator->positions[c] + 1));
-	foreach(cell, spec->key_operators)
-		grouper.keys[grouper.nkeys++] = make_key(grouper.desc, foreach_current_index(cell),
-												 lfirst_oid(cell));
-	if (distinct)
-	{
-		Node *value = linitial(distinct->expressions);
-		AttrNumber last = (AttrNumber) grouper.desc->natts;
-
-		TupleDescInitEntry(grouper.desc, last, NULL, exprType(value), -1, 0);
-		TupleDescInitEntryCollation(grouper.desc, last, exprCollation(value));
-		grouper.keys[grouper.nkeys++] = make_key(grouper.desc, last - 1,
-												 distinct->distinct_operator);
-	}
-	else
-	{
-		grouper.states = aggregator->calls.states;
-		aggregator->keys = grouper.keys;
-	}
-	return grouper_create(&grouper);
-}
-
-static void
-create_groupers(Aggregator *aggregator)
-{
-	bool has_plain_calls = false;
-	bool has_unfiltered_set = false;
-	ListCell *cell;
-
-	aggregator->grouper = create_grouper(aggregator, NULL);
-	foreach(cell, aggregator->calls.arguments)
-	{
-		const Arguments *arguments = lfirst(cell);
-		DistinctSet *set;
-
-		has_plain_calls |= !arguments_are_distinct(arguments);
-		if (!arguments_are_distinct(arguments))
-			continue;
-		has_unfiltered_set |= arguments->filter == NULL;
-		set = palloc(sizeof(DistinctSet));
-		*set = (DistinctSet){&aggregator->calls, arguments, create_grouper(aggregator, arguments),
-							 NULL};
-		aggregator->distinct_sets = lappend(aggregator->distinct_sets, set);
-	}
-	aggregator->groups_input = has_plain_calls || !has_unfiltered_set;
-}
-
-static void
-create_output(Aggregator *aggregator)
-{
-	TupleDesc desc = aggregator->spec.output_desc;
-	Batch *output = batch_create_view(desc,
-									  aggregator->spec.key_columns ? aggregator->capacity : 1);
-
-	for (int c = aggregator->spec.input_desc->natts; c < desc->natts; c++)
-		column_init(&output->columns[c], TupleDescAttr(desc, c), output->capacity);
-	aggregator->base = (BatchSource){&aggregator_methods, output};
-	aggregator->results = budget_context(aggregator->budget.context, "aggregate results");
-}
-
-Aggregator *
-aggregator_create(const AggregatorSpec *spec, Size limit)
-{
-	Aggregator *aggregator = palloc0(sizeof(Aggregator));
-	MemoryContext caller;
-
-	aggregator->spec = *spec;
-	budget_init(&aggregator->budget, limit);
-	MemoryContextSetIdentifier(aggregator->budget.context, "aggregate");
-	caller = MemoryContextSwitchTo(aggregator->budget.context);
-	calls_init(&aggregator->calls, spec->aggrefs);
-	open_input(aggregator, list_group_columns(aggregator));
-	create_groupers(aggregator);
-	create_output(aggregator);
-	MemoryContextSwitchTo(caller);
-	return aggregator;
-}
 
 BatchSource *
 aggregator_source(Aggregator *aggregator)

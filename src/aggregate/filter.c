@@ -43,10 +43,25 @@ group_filter_create(KeyFilter *filter)
 	return own;
 }
 
-bool
-group_filters_equal(const GroupFilter *a, const GroupFilter *b)
+/* Add it to the list and return it, or else free it and return its twin: offers may be repeated. */
+GroupFilter *
+group_filter_remember(List **filters, GroupFilter *own)
 {
-	return a->filter == b->filter && memcmp(a->keys, b->keys, a->relay.nkeys * sizeof(int)) == 0;
+	ListCell *cell;
+
+	foreach(cell, *filters)
+	{
+		GroupFilter *known = lfirst(cell);
+
+		if (known->filter == own->filter &&
+			memcmp(known->keys, own->keys, own->relay.nkeys * sizeof(int)) == 0)
+		{
+			pfree(own);
+			return known;
+		}
+	}
+	*filters = lappend(*filters, own);
+	return own;
 }
 
 /* Narrow the groups that the grouper has just returned. */

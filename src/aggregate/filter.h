@@ -18,7 +18,7 @@ typedef struct GroupFilter
 } GroupFilter;
 
 extern GroupFilter *group_filter_create(KeyFilter *filter);
-extern bool group_filters_equal(const GroupFilter *a, const GroupFilter *b);
+extern GroupFilter *group_filter_remember(List **filters, GroupFilter *own);
 extern void group_filter_apply(const GroupFilter *filter, Grouper *grouper, const Batch *groups);
 
 #endif /* SKEWJOIN_AGGREGATE_FILTER_H */

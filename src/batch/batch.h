@@ -83,4 +83,20 @@ column_gather(Column *to, const Column *from, Selection rows)
 	to->has_nulls = true;
 }
 
+/* The rows in which a column is not NULL, in the buffer, which may be where they are. */
+static inline Selection
+selection_without_nulls(Selection rows, const bool *nulls, RowIndex *buffer)
+{
+	int kept = 0;
+
+	for (int i = 0; i < rows.nrows; i++)
+	{
+		RowIndex row = rows.rows[i];
+
+		buffer[kept] = row;
+		kept += !nulls[row];
+	}
+	return (Selection){kept, buffer};
+}
+
 #endif /* SKEWJOIN_BATCH_H */

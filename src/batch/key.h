@@ -70,7 +70,6 @@ typedef struct Keys
 	int nkeys;
 	Key *keys;
 	bool exact;
-	uint64 multiplier;	   /* the last step of the hash; GOLDEN unless the caller changes it */
 	MemoryContext scratch; /* for detoasting and function calls */
 } Keys;
 
@@ -93,22 +92,6 @@ integer_value(Datum value, int length)
 	int spare = 64 - BITS_PER_BYTE * length;
 
 	return (int64) ((uint64) value << spare) >> spare;
-}
-
-/* The rows in which a column is not NULL, in the buffer, which may be where they are. */
-static inline Selection
-selection_without_nulls(Selection rows, const bool *nulls, RowIndex *buffer)
-{
-	int kept = 0;
-
-	for (int i = 0; i < rows.nrows; i++)
-	{
-		RowIndex row = rows.rows[i];
-
-		buffer[kept] = row;
-		kept += !nulls[row];
-	}
-	return (Selection){kept, buffer};
 }
 
 /* Do all rows with this word have equal keys? */

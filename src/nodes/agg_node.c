@@ -27,7 +27,7 @@ typedef struct AggNode
 	Aggregator *aggregator; /* NULL until rows are first asked for */
 
 	int nworkers;
-	AggregatorUsage *shared_usage; /* for each worker, under EXPLAIN ANALYZE */
+	AggregatorUsage *shared_usage; /* one for each worker; in a worker, its own */
 	AggregatorUsage workers_usage; /* the leader's copy of their total */
 } AggNode;
 

@@ -20,8 +20,9 @@
 #include "compat.h"
 #include "plan/aggregate.h"
 
-/* On so few rows the node does not make up for its planning and start. */
-#define TINY_INPUT_ROWS 64
+/* On so few rows the node does not make up for its start; on that many, little is lost without it. */
+#define FEW_ROWS 256
+#define HARMLESS_ROWS 4096
 
 static create_upper_paths_hook_type previous_upper_paths;
 
@@ -184,15 +185,25 @@ replace_paths(const Grouping *grouping)
 		add_path(output, make_parallel_aggregate_path(grouping, linitial(input->partial_pathlist)));
 }
 
+/* Are the rows expected to be few, and the tables too small for many?  A subquery may be rerun. */
+static bool
+has_tiny_input(const Grouping *grouping)
+{
+	PlannerInfo *root = grouping->root;
+	double most = 1;
+
+	if (root->query_level > 1 || grouping->input->cheapest_total_path->rows > FEW_ROWS)
+		return false;
+	for (int relid = -1; (relid = bms_next_member(root->all_baserels, relid)) >= 0;)
+		most *= most_rows(root, linitial(find_base_rel(root, relid)->pathlist));
+	return most <= HARMLESS_ROWS;
+}
+
 static bool
 is_worthwhile(const Grouping *grouping)
 {
-	const Path *input = grouping->input->cheapest_total_path;
-
-	if (IS_DUMMY_REL(grouping->input))
-		return false;
-	return grouping->planning->mode == MODE_FORCE || input->rows > TINY_INPUT_ROWS ||
-		   most_rows(grouping->root, input) > TINY_INPUT_ROWS;
+	return !IS_DUMMY_REL(grouping->input) &&
+		   (grouping->planning->mode == MODE_FORCE || !has_tiny_input(grouping));
 }
 
 static void
@@ -203,7 +214,6 @@ plan_grouping(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *input, Rel
 						 .root = root,
 						 .input = input,
 						 .output = output};
-	bool is_described;
 
 	if (previous_upper_paths)
 		previous_upper_paths(root, stage, input, output, extra);
@@ -211,10 +221,9 @@ plan_grouping(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *input, Rel
 		!grouping.planning->has_joins || !enable_hashagg)
 		return;
 
-	is_described = stage == UPPERREL_GROUP_AGG ?
-					   describe_group_by(&grouping, extra) :
-					   stage == UPPERREL_DISTINCT && describe_distinct(&grouping);
-	if (is_described && is_worthwhile(&grouping) && can_run(&grouping))
+	if (((stage == UPPERREL_GROUP_AGG && describe_group_by(&grouping, extra)) ||
+		 (stage == UPPERREL_DISTINCT && describe_distinct(&grouping))) &&
+		is_worthwhile(&grouping) && can_run(&grouping))
 		replace_paths(&grouping);
 }
 
