@@ -30,10 +30,13 @@ CREATE FUNCTION stock_error_of(query text) RETURNS text LANGUAGE sql SET skewjoi
 CREATE FUNCTION same_error(query text) RETURNS text LANGUAGE sql
 RETURN (SELECT error_of(query) WHERE error_of(query) = stock_error_of(query) AND EXISTS (SELECT FROM nodes_of(plan_of(query, 'COSTS'), 'SkewAgg')));
 
--- A hint brings the node; without one, or without a join, the plan is stock's.
+-- A hint brings the node; without one, on tiny tables or without a join, the plan is stock's.
 SELECT grouped($$SELECT /*+ skewjoin(o) */ count(*), count(note), count(c.id), sum(amount), sum(credit), sum(o.region)
   FROM orders o FULL JOIN customers c ON o.customer = c.id$$);
 SELECT count(*) FROM nodes_of(plan_of($$SELECT count(*) FROM orders o JOIN customers c ON o.customer = c.id$$), 'SkewAgg');
+SET skewjoin.mode = auto;
+SELECT count(*) FROM nodes_of(plan_of($$SELECT count(*) FROM regions a JOIN regions b USING (id)$$), 'SkewAgg');
+SELECT count(*) FROM nodes_of(plan_of($$SELECT count(*) FROM orders o JOIN regions g ON g.id = o.region WHERE amount + 0 = 3 GROUP BY note$$), 'SkewAgg');
 SET skewjoin.mode = force;
 SELECT count(*) FROM nodes_of(plan_of($$SELECT region, count(*) FROM orders GROUP BY 1$$), 'SkewAgg');
 SET enable_hashagg = off;
@@ -50,8 +53,9 @@ SELECT id, id % 5 AS few, id * 7 % 500 AS many, nullif(id % 40 - 20, 7)::int2 AS
 FROM generate_series(1, 1500) id;
 ANALYZE readings;
 
--- A subquery makes a statement ours, and keeps these tests to the one node.
-CREATE VIEW r AS SELECT * FROM readings WHERE (SELECT true);
+-- A subquery makes a statement ours, and keeps these tests to the one node.  The costly condition makes it parallel.
+CREATE FUNCTION costly(int) RETURNS bool LANGUAGE internal IMMUTABLE STRICT PARALLEL SAFE COST 1000 AS 'int4_bool';
+CREATE VIEW r AS SELECT * FROM readings WHERE (SELECT true) AND costly(id);
 
 -- Each kernel with no groups, a few and more than fit.
 SELECT grouped(format('SELECT %s FROM r GROUP BY %s', calls, keys)) FROM unnest(ARRAY[
@@ -77,7 +81,7 @@ SELECT id % 300 AS k, (ARRAY['NaN', 'Infinity', '-Infinity', '9e37', '-9e37', '1
   (ARRAY['NaN', 'Infinity', '-Infinity', '1', '2', '-3', '4', '5', '6', '7', '8'])[1 + abs(hashint4(id)) % 11]::float8 AS f
 FROM generate_series(1, 900) id;
 ANALYZE extremes;
-SELECT grouped($$SELECT k, sum(n), avg(n), min(n), max(n), sum(f), avg(f), min(f), max(f::float4) FROM extremes WHERE (SELECT true) GROUP BY 1$$);
+SELECT grouped($$SELECT k, sum(n), avg(n), min(n), max(n), sum(f), avg(f), min(f), max(f::float4) FROM extremes WHERE (SELECT true) AND costly(k + 1) GROUP BY 1$$);
 SELECT grouped($$SELECT n, sum(n), avg(n), sum(DISTINCT n) FROM extremes WHERE (SELECT true) GROUP BY 1$$);
 SELECT grouped($$SELECT sum(x) FROM unnest('{9e131071, 9e131071, -9e131071, -9e131071, 1}'::numeric[]) x WHERE (SELECT true)$$);
 SELECT grouped($$SELECT sum(x), avg(x), min(x) FROM unnest('{-0}'::float8[]) x WHERE (SELECT true)$$);
@@ -92,6 +96,16 @@ SELECT grouped(format('SELECT %s, count(*), sum(id) FROM r GROUP BY %1$s', keys)
 -- Keys that are equal but not identical are one group.
 SELECT grouped($$SELECT count(*), count(DISTINCT round(i2, id % 2)) FROM r GROUP BY round(few, id % 3), (1 - id % 2 * 2) * 0::float8,
   CASE WHEN id % 2 = 0 THEN interval '1 day' ELSE '24 hours' END, rpad('x', 1 + id % 12)::bpchar$$);
+
+-- Arrays that a function returns in expanded form.
+CREATE FUNCTION pair(a int, b int) RETURNS int[] LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $$
+DECLARE
+  result int[] := ARRAY[a];
+BEGIN
+  result[2] := b;
+  RETURN result;
+END $$;
+SELECT grouped($$SELECT pair(many, few), max(pair(i2, id)), count(DISTINCT array_append(ARRAY[i2], few::int2)) FROM r GROUP BY 1$$);
 
 -- Keys whose words all collide: hashint8() gives these one value.
 SELECT grouped($$SELECT ARRAY[many::int8 << 32 | many], count(*) FROM r WHERE id <= 700 GROUP BY 1$$);
@@ -117,6 +131,12 @@ SELECT grouped($$SELECT DISTINCT count(*), rank() OVER (ORDER BY count(*)) FROM 
 SELECT grouped($$SELECT c.region, sum(total) FROM customers c JOIN (SELECT customer, sum(amount) AS total FROM orders GROUP BY 1) o ON o.customer = c.id GROUP BY 1$$);
 SELECT grouped($$SELECT /*+ mapjoin(c) */ name, total FROM customers c JOIN (SELECT many, count(*) AS total FROM readings GROUP BY 1
   HAVING 1 / (count(*) / 3) = 1) g ON g.many = c.id WHERE credit = 4$$);
+
+-- A row that stands for a hot key's pairs, in each kind of aggregate and through the disk.
+SELECT grouped(query), plan_of(query) @? '$.**."Pairs Spared"' FROM unnest(ARRAY[
+  'count(*), count(i2), sum(i4), avg(i8), sum(n), avg(n / 3), sum(f8), avg(f4), min(day), max(word), sum(credit) FILTER (WHERE credit > 20)',
+  'count(DISTINCT word), sum(DISTINCT credit), stddev(DISTINCT credit)', 'stddev(credit)']) calls,
+  format('SELECT /*+ mapjoin(c) */ many, %s FROM readings JOIN customers c ON c.region = few AND c.serial <= 150 GROUP BY 1', calls) query;
 
 -- For each partition.
 SET enable_partitionwise_aggregate = on;
@@ -144,7 +164,7 @@ CREATE AGGREGATE own_sum(int) (sfunc = int4pl, stype = int, combinefunc = int4pl
 SELECT count(node) FROM unnest(ARRAY['own_sum(few) FROM r', 'array_agg(id) FROM r', 'string_agg(word, '','') FROM r', 'sum(f8 ORDER BY id) FROM r',
   'mode() WITHIN GROUP (ORDER BY few) FROM r', 'sum(random()) FROM r', 'count(*) FROM r GROUP BY ROLLUP (few)', 'grouping(few) FROM r GROUP BY few',
   'count(*) FROM r GROUP BY price::money', 'count(DISTINCT price::money) FROM r', 'DISTINCT ON (few) id FROM r', 'random(), random() FROM r GROUP BY 1, 2',
-  'id, count(*) FROM r GROUP BY 1 ORDER BY 1 LIMIT 3']) query
+  'id, count(*) FROM r GROUP BY 1 ORDER BY 1 LIMIT 3', 'min(id) FROM readings WHERE (SELECT true)']) query
   LEFT JOIN nodes_of(plan_of('SELECT ' || query, 'COSTS'), 'SkewAgg') node ON true;
 
 -- Privileges are checked even if there are no rows.

@@ -168,20 +168,31 @@ remains(const Grouping *grouping, const Path *path)
 		   serves_first_rows(grouping->root, path);
 }
 
+static bool
+is_gathered(const Path *path)
+{
+	if (IsA(path, ProjectionPath))
+		path = ((const ProjectionPath *) path)->subpath;
+	return IsA(path, GatherPath);
+}
+
+/* If the input is parallel anyway, its rows are grouped before a Gather, however few they seem. */
 static void
 replace_paths(const Grouping *grouping)
 {
 	RelOptInfo *input = grouping->input;
 	RelOptInfo *output = grouping->output;
+	bool can_split = output->consider_parallel && input->partial_pathlist != NIL &&
+					 !has_distinct_aggregates(grouping);
 	ListCell *cell;
 
 	foreach(cell, output->pathlist)
 		if (!remains(grouping, lfirst(cell)))
 			output->pathlist = foreach_delete_current(output->pathlist, cell);
 
-	add_path(output, make_aggregate_path(grouping, input->cheapest_total_path));
-	if (output->consider_parallel && input->partial_pathlist != NIL &&
-		!has_distinct_aggregates(grouping))
+	if (!can_split || !is_gathered(input->cheapest_total_path))
+		add_path(output, make_aggregate_path(grouping, input->cheapest_total_path));
+	if (can_split)
 		add_path(output, make_parallel_aggregate_path(grouping, linitial(input->partial_pathlist)));
 }
 
