@@ -135,7 +135,7 @@ SELECT grouped($$SELECT /*+ mapjoin(c) */ name, total FROM customers c JOIN (SEL
 -- A row that stands for a hot key's pairs, in each kind of aggregate and through the disk.
 SELECT grouped(query), plan_of(query) @? '$.**."Pairs Spared"' FROM unnest(ARRAY[
   'count(*), count(i2), sum(i4), avg(i8), sum(n), avg(n / 3), sum(f8), avg(f4), min(day), max(word), sum(credit) FILTER (WHERE credit > 20)',
-  'count(DISTINCT word), sum(DISTINCT credit), stddev(DISTINCT credit)', 'stddev(credit)']) calls,
+  'count(DISTINCT word), sum(DISTINCT credit), stddev(DISTINCT credit)', 'stddev(n), variance(i4), avg(at - day), sum(price::money), bit_xor(i4), regr_count(f8, f4)']) calls,
   format('SELECT /*+ mapjoin(c) */ many, %s FROM readings JOIN customers c ON c.region = few AND c.serial <= 150 GROUP BY 1', calls) query;
 
 -- For each partition.

@@ -9,11 +9,11 @@
 #include "aggregate/calls.h"
 #include "aggregate/grouper.h"
 
-/* In 32nds of the limit. */
+/* In 32nds of the limit.  What is left is for the one value that takes a share past its end. */
 #define SHARE_OF_INPUT 2 /* for its arrays, and as much again for its values */
 #define SHARE_OF_ARRAYS 3
-#define SHARE_OF_VALUES 1 /* of the arguments, and then of the results */
-#define SHARE_OF_GROUPERS 23
+#define SHARE_OF_VALUES 1 /* each: arguments, their copies in states, and results */
+#define SHARE_OF_GROUPERS 20
 
 /* The values of some DISTINCT aggregates' argument in each group. */
 typedef struct DistinctSet

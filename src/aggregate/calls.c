@@ -64,11 +64,9 @@ find_accumulator(Calls *calls, Accumulator *array, const Aggref *aggref, AggMeth
 	if (method.kernel == &generic_kernel)
 		accumulator->functions = generic_functions(aggref);
 
-	if (method.repetition == REPETITION_MULTIPLIES)
+	if (!method.ignores_repeats)
 		arguments->weighted = bms_add_member(arguments->weighted,
 											 list_length(arguments->accumulators));
-	if (method.repetition == REPETITION_UNKNOWN && !arguments_are_distinct(arguments))
-		calls->takes_weights = false;
 	arguments->is_kept |= method.kernel == &generic_kernel && accumulator->arg_length == -1 &&
 						  aggref->aggtranstype == linitial_oid(aggref->aggargtypes);
 	arguments->accumulators = lappend(arguments->accumulators, accumulator);
@@ -85,8 +83,7 @@ calls_init(Calls *calls, const List *aggrefs)
 
 	*calls = (Calls){.calls = palloc(list_length(aggrefs) * sizeof(Call)),
 					 .states.accumulators = array,
-					 .merges = merges,
-					 .takes_weights = !merges};
+					 .merges = merges};
 	state_memory_init(&calls->memory, CurrentMemoryContext);
 	foreach(cell, aggrefs)
 	{
@@ -130,7 +127,7 @@ calls_measures(Calls *calls, Bitmapset *grouping)
 	Measures *measures = palloc(sizeof(Measures));
 	ListCell *cell;
 
-	if (!calls->takes_weights)
+	if (calls->merges)
 		return NULL;
 	measures->grouping = grouping;
 	measures->columns[0] = NULL;

@@ -41,8 +41,7 @@ typedef struct Calls
 	List *arguments;
 	StateRange states;
 	StateMemory memory;
-	bool merges;		/* each call's one argument is an image of its state */
-	bool takes_weights; /* every call can */
+	bool merges; /* each call's one argument is an image of its state */
 	Projection *projection;
 } Calls;
 

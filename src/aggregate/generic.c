@@ -12,6 +12,7 @@
 #include "catalog/pg_aggregate.h"
 #include "miscadmin.h"
 #include "parser/parse_agg.h"
+#include "port/pg_bitutils.h"
 #include "utils/builtins.h"
 #include "utils/datum.h"
 #include "utils/lsyscache.h"
@@ -20,6 +21,9 @@
 
 #include "aggregate/kernel.h"
 #include "compat.h"
+
+/* Below this, calling the transition function again and again is cheaper. */
+#define MIN_DOUBLED_WEIGHT 32
 
 /* The calls that an aggregate lacks are NULL. */
 typedef struct AggFunctions
@@ -156,25 +160,6 @@ advance(const Accumulator *accumulator, GenericState *state, FunctionCallInfo ca
 }
 
 static void
-add_rows(const Accumulator *accumulator, const AggRows *input)
-{
-	FunctionCallInfo call = accumulator->functions->transition;
-
-	Assert(input->weights == NULL && call->nargs <= 1 + MAX_AGGREGATE_ARGS);
-	for (int i = 0; i < input->rows.nrows; i++)
-	{
-		RowIndex row = input->rows.rows[i];
-
-		CHECK_FOR_INTERRUPTS();
-		for (int a = 1; a < call->nargs; a++)
-			call->args[a].value = input->args[a - 1][row];
-		advance(accumulator, state_of_row(accumulator, input, row), call);
-		if (!accumulator->memory->scratch->isReset)
-			MemoryContextReset(accumulator->memory->scratch);
-	}
-}
-
-static void
 merge_state(const Accumulator *accumulator, void *state, const void *other, bytea *extra)
 {
 	const AggFunctions *functions = accumulator->functions;
@@ -208,6 +193,70 @@ save_state(const Accumulator *accumulator, void *address)
 		return NULL;
 	return cstring_to_text_with_len(DatumGetPointer(state->value),
 									(int) datumGetSize(state->value, false, functions->length));
+}
+
+/* Make the functions keep their states in this context, and return the one they used before. */
+static MemoryContext
+keep_states_in(StateMemory *memory, MemoryContext context)
+{
+	MemoryContext before = memory->values;
+
+	memory->values = context;
+	castNode(AggState, memory->call_context)->curaggcontext->ecxt_per_tuple_memory = context;
+	return before;
+}
+
+/* Merge a copy, since the two may be the same state. */
+static void
+merge_copy(const Accumulator *accumulator, GenericState *state, GenericState other)
+{
+	merge_state(accumulator, state, &other, save_state(accumulator, &other));
+}
+
+/* Add the row that is in the transition call so many times: if many, by doubling its own state. */
+static void
+add_repeatedly(const Accumulator *accumulator, GenericState *state, int64 times)
+{
+	FunctionCallInfo call = accumulator->functions->transition;
+	GenericState multiple = {0};
+	MemoryContext values;
+
+	if (times < MIN_DOUBLED_WEIGHT)
+	{
+		while (times-- > 0)
+			advance(accumulator, state, call);
+		return;
+	}
+
+	values = keep_states_in(accumulator->memory, accumulator->memory->scratch);
+	for (int bit = pg_leftmost_one_pos64(times); bit >= 0; bit--)
+	{
+		merge_copy(accumulator, &multiple, multiple);
+		if (times >> bit & 1)
+			advance(accumulator, &multiple, call);
+	}
+	keep_states_in(accumulator->memory, values);
+	merge_copy(accumulator, state, multiple);
+}
+
+static void
+add_rows(const Accumulator *accumulator, const AggRows *input)
+{
+	FunctionCallInfo call = accumulator->functions->transition;
+
+	Assert(call->nargs <= 1 + MAX_AGGREGATE_ARGS);
+	for (int i = 0; i < input->rows.nrows; i++)
+	{
+		RowIndex row = input->rows.rows[i];
+
+		CHECK_FOR_INTERRUPTS();
+		for (int a = 1; a < call->nargs; a++)
+			call->args[a].value = input->args[a - 1][row];
+		add_repeatedly(accumulator, state_of_row(accumulator, input, row),
+					   input->weights ? input->weights[row] : 1);
+		if (!accumulator->memory->scratch->isReset)
+			MemoryContextReset(accumulator->memory->scratch);
+	}
 }
 
 static Datum

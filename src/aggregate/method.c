@@ -26,19 +26,19 @@
 static AggMethod
 total(const AggKernel *kernel)
 {
-	return (AggMethod){kernel, kernel->finish, REPETITION_MULTIPLIES};
+	return (AggMethod){kernel, kernel->finish, false};
 }
 
 static AggMethod
 average(const AggKernel *kernel)
 {
-	return (AggMethod){kernel, kernel->finish_average, REPETITION_MULTIPLIES};
+	return (AggMethod){kernel, kernel->finish_average, false};
 }
 
 static AggMethod
 extreme(const AggKernel *kernel)
 {
-	return (AggMethod){kernel, kernel->finish, REPETITION_IGNORED};
+	return (AggMethod){kernel, kernel->finish, true};
 }
 
 static FormData_pg_aggregate
@@ -70,9 +70,7 @@ generic_method(const Aggref *aggref)
 					 form.aggtranstype != ANYMULTIRANGEOID;
 	if (!is_bounded || !OidIsValid(form.aggcombinefn) || form.aggfinalextra)
 		return (AggMethod){0};
-	if (OidIsValid(form.aggsortop))
-		return extreme(&generic_kernel);
-	return (AggMethod){&generic_kernel, generic_kernel.finish, REPETITION_UNKNOWN};
+	return OidIsValid(form.aggsortop) ? extreme(&generic_kernel) : total(&generic_kernel);
 }
 
 AggMethod
