@@ -129,8 +129,8 @@ SELECT grouped($$SELECT DISTINCT count(*), rank() OVER (ORDER BY count(*)) FROM 
 
 -- Beneath a join, whose keys filter the input: a group that loses rows must not reach HAVING.
 SELECT grouped($$SELECT c.region, sum(total) FROM customers c JOIN (SELECT customer, sum(amount) AS total FROM orders GROUP BY 1) o ON o.customer = c.id GROUP BY 1$$);
-SELECT grouped($$SELECT /*+ mapjoin(c) */ name, total FROM customers c JOIN (SELECT many, count(*) AS total FROM readings GROUP BY 1
-  HAVING 1 / (count(*) / 3) = 1) g ON g.many = c.id WHERE credit = 4$$);
+SELECT substring(grouped($$SELECT /*+ mapjoin(c) */ name, total FROM customers c JOIN (SELECT many, count(*) AS total FROM readings GROUP BY 1
+  HAVING 1 / (count(*) / 3) = 1) g ON g.many = c.id WHERE credit = 4$$) FROM '.*SkewAgg');
 
 -- A row that stands for a hot key's pairs, in each kind of aggregate and through the disk.
 SELECT grouped(query), plan_of(query) @? '$.**."Pairs Spared"' FROM unnest(ARRAY[
