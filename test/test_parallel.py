@@ -27,7 +27,8 @@ def test_rows_on_one_page_are_shared_among_all_processes(parallel: Connection) -
         "CREATE TABLE IF NOT EXISTS first_page AS "
         "SELECT CASE WHEN i <= 100 THEN 1 ELSE -i END AS k FROM generate_series(1, 300000) i"
     )
-    query = "SELECT /*+ mapjoin(s) */ sum(s.id::numeric) FROM first_page f JOIN same s ON f.k = s.k"
+    # The filter needs every pair.
+    query = "SELECT /*+ mapjoin(s) */ sum(s.id::numeric) FROM first_page f JOIN same s ON f.k = s.k AND f.k + s.id > 0"
     (join,) = joins(explain(parallel, query, "ANALYZE, VERBOSE, TIMING OFF"))
     total = 100 * 200000
     assert abs(join["Actual Rows"] * join["Actual Loops"] - total) < 3

@@ -73,6 +73,15 @@ evaluator_econtext(Evaluator *evaluator)
 		MemoryContext caller = MemoryContextSwitchTo(evaluator->context);
 		ExprContext *econtext = CreateStandaloneExprContext();
 
+		/* At the least work_mem, the usual first block would be several times the allowance. */
+		if (evaluator->scope.allowance < ALLOCSET_DEFAULT_INITSIZE)
+		{
+			MemoryContextDelete(econtext->ecxt_per_tuple_memory);
+			econtext->ecxt_per_tuple_memory = AllocSetContextCreate(evaluator->context,
+																	"ExprContext",
+																	ALLOCSET_START_SMALL_SIZES);
+		}
+
 		/* An InitPlan that we are the first to need leaves its result in this memory. */
 		econtext->ecxt_per_query_memory = estate->es_query_cxt;
 		econtext->ecxt_param_exec_vals = estate->es_param_exec_vals;

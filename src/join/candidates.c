@@ -77,15 +77,15 @@ matched_ahead(char *entry, uint32 count, bool variable, Size stride)
 {
 	char *row = entry_row(variable, entry);
 	int known = row_streak(row);
-	int streak = known;
+	uint32 streak = known;
 
 	if (known < 0)
 		return 0;
 	while ((1U << streak) < count &&
-		   row_streak(entry_row(variable, entry + (stride << streak))) >= streak)
+		   row_streak(entry_row(variable, entry + (stride << streak))) >= (int) streak)
 		streak++;
-	if (streak > known)
-		row_set_streak(row, streak);
+	if ((int) streak > known)
+		row_set_streak(row, (int) streak);
 	return 1U << streak;
 }
 
