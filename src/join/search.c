@@ -283,24 +283,41 @@ search_prepare_group(const Search *search, char *first, uint32 count)
 		link_group(search, first, count);
 }
 
-/*
- * The number of leading rows that fail the start term; or, for the end term, that
- * do not come after all those that satisfy it.
- */
+/* Does the row fail the start term; or, for the end term, come before all that are past it? */
+static pg_attribute_always_inline bool
+leads(const Comparer *comparer, bool at_end, const char *row, Operand streamed)
+{
+	Operand held = held_operand(comparer, row);
+
+	return at_end ? held.kind == OPERAND_NULL || satisfies(comparer, held, streamed) :
+					!satisfies(comparer, held, streamed);
+}
+
+/* The number of such rows.  A band is mostly narrow, so its end is sought from its start. */
 static pg_attribute_always_inline uint32
 count_leading(const Search *search, bool at_end, char *first, uint32 count, Operand streamed)
 {
 	const Comparer *comparer = at_end ? search->end : search->start;
 	uint32 low = 0;
 
+	for (uint32 step = 1; at_end && step <= count; step *= 2)
+	{
+		if (!leads(comparer, at_end, group_row(search, first, low + step - 1), streamed))
+		{
+			count = step - 1;
+			break;
+		}
+		low += step;
+		count -= step;
+	}
 	while (count > 0)
 	{
 		uint32 half = count / 2;
-		Operand held = held_operand(comparer, group_row(search, first, low + half));
-		bool leads = at_end ? held.kind == OPERAND_NULL || satisfies(comparer, held, streamed) :
-							  !satisfies(comparer, held, streamed);
 
-		low += leads ? count - half : 0;
+		__builtin_prefetch(first + (low + half / 2) * search->stride);
+		__builtin_prefetch(first + (low + count - half + half / 2) * search->stride);
+		low += (count - half) &
+			   -(uint32) leads(comparer, at_end, group_row(search, first, low + half), streamed);
 		count = half;
 	}
 	return low;
