@@ -64,40 +64,13 @@ typedef struct Call
 
 static void visit_plan(CachePass *pass, Plan *plan, bool in_subquery, Subtree *subtree);
 
-/* The column of a child that a Var passes on unchanged, or NULL.  *plan becomes that child. */
-static Var *
-source_of_var(const Var *var, Plan **plan)
-{
-	List *columns;
-	Expr *source;
-
-	if (var->varno == INDEX_VAR && IsA(*plan, CustomScan))
-		columns = ((CustomScan *) *plan)->custom_scan_tlist;
-	else if (var->varno == INDEX_VAR && IsA(*plan, IndexOnlyScan))
-		columns = ((IndexOnlyScan *) *plan)->indextlist;
-	else if (var->varno == INNER_VAR && IsA(*plan, ModifyTable) &&
-			 ((ModifyTable *) *plan)->operation != CMD_MERGE)
-		return NULL; /* the EXCLUDED row */
-	else if (var->varno != INDEX_VAR && plan_children(*plan) != NIL)
-	{
-		/* MERGE calls its only child the inner one. */
-		*plan = var->varno == INNER_VAR && innerPlan(*plan) ? innerPlan(*plan) :
-															  linitial(plan_children(*plan));
-		columns = (*plan)->targetlist;
-	}
-	else
-		return NULL;
-	source = get_tle_by_resno(columns, var->varattno)->expr;
-	return IsA(source, Var) ? (Var *) source : NULL;
-}
-
 /* The column of a tagged entry that a Var of the plan stands for; its tag is 0 if there is none. */
 static Origin
 origin_of_var(const CachePass *pass, const Var *var, Plan *plan)
 {
 	List *entries = pass->statement->rtable;
 
-	for (; var != NULL; var = source_of_var(var, &plan))
+	for (; var != NULL; var = plan_var_source(var, &plan))
 	{
 		if (var->varnosyn > 0 && entry_tag(rt_fetch(var->varnosyn, entries)) != 0)
 			return (Origin){entry_tag(rt_fetch(var->varnosyn, entries)), var->varattnosyn};

@@ -7,6 +7,8 @@
  */
 #include "postgres.h"
 
+#include "parser/parsetree.h"
+
 #include "plan/walk.h"
 
 /* The plans right beneath a node, other than its subplans.  The list is not to be changed. */
@@ -130,4 +132,35 @@ plan_scanned_relid(const Plan *plan)
 		default:
 			return 0;
 	}
+}
+
+/* The child that OUTER_VAR or INNER_VAR refers to, or NULL. */
+static Plan *
+child_of_var(const Var *var, Plan *plan)
+{
+	List *children = plan_children(plan);
+
+	/* MERGE calls its only child the inner one, and ON CONFLICT the EXCLUDED row. */
+	if (var->varno == INNER_VAR && IsA(plan, ModifyTable))
+		return ((ModifyTable *) plan)->operation == CMD_MERGE ? outerPlan(plan) : NULL;
+	if (var->varno == INNER_VAR)
+		return innerPlan(plan);
+	return var->varno == OUTER_VAR && children != NIL ? linitial(children) : NULL;
+}
+
+/* The Var that a special Var of *plan merely repeats, or NULL.  *plan becomes that one's node. */
+Var *
+plan_var_source(const Var *var, Plan **plan)
+{
+	List *columns = NIL;
+	TargetEntry *source;
+
+	if (var->varno == INDEX_VAR && IsA(*plan, CustomScan))
+		columns = ((CustomScan *) *plan)->custom_scan_tlist;
+	else if (var->varno == INDEX_VAR && IsA(*plan, IndexOnlyScan))
+		columns = ((IndexOnlyScan *) *plan)->indextlist;
+	else if ((*plan = child_of_var(var, *plan)) != NULL)
+		columns = (*plan)->targetlist;
+	source = get_tle_by_resno(columns, var->varattno);
+	return source && IsA(source->expr, Var) ? (Var *) source->expr : NULL;
 }

@@ -10,5 +10,6 @@
 extern List *plan_children(Plan *plan);
 extern List *plan_expressions(Plan *plan);
 extern Index plan_scanned_relid(const Plan *plan);
+extern Var *plan_var_source(const Var *var, Plan **plan);
 
 #endif /* SKEWJOIN_WALK_H */
