@@ -17,13 +17,13 @@ static TupleDesc
 wide_desc(TupleDesc narrow, const List *expressions)
 {
 	TupleDesc desc = CreateTemplateTupleDesc(narrow->natts + list_length(expressions));
-	AttrNumber attno = 1;
+	int attno = 1;
 	ListCell *cell;
 
 	for (; attno <= narrow->natts; attno++)
-		TupleDescCopyEntry(desc, attno, narrow, attno);
+		TupleDescCopyEntry(desc, (AttrNumber) attno, narrow, (AttrNumber) attno);
 	foreach(cell, expressions)
-		TupleDescInitEntry(desc, attno++, NULL, exprType(lfirst(cell)), -1, 0);
+		TupleDescInitEntry(desc, (AttrNumber) attno++, NULL, exprType(lfirst(cell)), -1, 0);
 	return desc;
 }
 

@@ -27,6 +27,9 @@
 #define HITS_TO_ADMIT 3
 #define MAX_SLOTS 16384
 
+/* What a Widener is taken to need.  With too little memory, rows are classed by their columns. */
+#define WIDENER_BYTES ((Size) 8 * 1024)
+
 /* A method that causes no more result rows than this for each input row counts as linear. */
 #define LINEAR_FACTOR 16
 
@@ -42,9 +45,14 @@ typedef struct GroupSlot
 void
 group_table_init(GroupTable *table, const JoinCommon *join)
 {
-	*table = (GroupTable){.join = join};
-	for (Side side = HELD; side < NUM_SIDES; side++)
-		table->wideners[side] = widener_create(join, side, join_share(join, SHARE_REDUCE) / 16);
+	Size share = Min(join_share(join, SHARE_REDUCE), MaxAllocSize);
+
+	*table = (GroupTable){.join = join, .limit = share};
+	for (Side side = HELD; share >= 4 * WIDENER_BYTES && side < NUM_SIDES; side++)
+	{
+		table->wideners[side] = widener_create(join, side, WIDENER_BYTES / 4);
+		table->limit -= table->wideners[side] ? WIDENER_BYTES : 0;
+	}
 	table->nmethods = reduce_methods(join, table->wideners, table->methods);
 }
 
@@ -52,7 +60,7 @@ static void
 allocate_slots(GroupTable *table)
 {
 	MemoryContext parent = table->join->context;
-	Size share = Min(join_share(table->join, SHARE_REDUCE), MaxAllocSize);
+	Size share = table->limit;
 	Size block = Min(Max(pg_prevpower2_size_t(share / 16), ALLOCSET_SMALL_INITSIZE),
 					 ALLOCSET_DEFAULT_INITSIZE * 8);
 
@@ -195,8 +203,11 @@ start_method(GroupTable *table, ReducedGroup *group, int method)
 	for (;; method++)
 	{
 		if (method == table->nmethods)
+		{
 			group->stake = Min(2 * group->stake, (double) PG_INT64_MAX);
-		group->method = method % table->nmethods;
+			method = 0;
+		}
+		group->method = method;
 		if (group->useless & (1 << group->method))
 			continue;
 		if (!table->methods[group->method].foldings[HELD].used ||
