@@ -34,7 +34,7 @@ QUERIES = {
     "dense integers": "SELECT /*+ mapjoin(a) */ sum(a.k) FROM colliding a JOIN fact f USING (id)",
     "searched key": "SELECT /*+ mapjoin(s) */ sum(s.id) FROM few f "
     "LEFT JOIN same s ON s.k = f.k AND f.id >= s.id AND f.id < s.id + 3",
-    "reduced groups": "SELECT /*+ skewjoin(a) */ a.id % 700, sum(a.k), max(b.k) FROM colliding a "
+    "reduced groups": "SELECT /*+ skewjoin(a) */ a.id % 4, sum(a.k), max(b.k) FROM colliding a "
     "JOIN colliding b ON a.id / 16 = b.id / 16 WHERE a.id < 300000 AND b.id < 300000 GROUP BY 1",
     "wide rows": "SELECT /*+ skewjoin(a) */ max(a.pad), max(b.pad) FROM wide a FULL JOIN wide b USING (k)",
     "long default": "SELECT /*+ mapjoin(d) */ max(pad) FROM defaulted d JOIN dim USING (k)",
