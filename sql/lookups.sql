@@ -111,3 +111,13 @@ SELECT held(format(:'lopsided', 'mapjoin', 'INNER', 7));
 SET skewjoin.mode = auto;
 SELECT same_ways('SELECT count(*) FROM invoices i JOIN lines l ON l.invoice + 0 = i.id + 0 WHERE paid + 0 = 0 AND paid * 2 = 0 AND n * 0 = 0 AND n * 0 + 1 = 1 AND i.id < 99');
 SELECT shape('SELECT name FROM invoices i JOIN tenants t ON t.id = i.tenant WHERE i.id = 5');
+
+-- Nor is a nested loop with no index replaced by a whole read and a sort, if a LIMIT relies on its order.
+CREATE TABLE grades AS SELECT generate_series(0, 4) AS grade;
+ANALYZE grades;
+\set graded 'SELECT %s i.id FROM invoices i JOIN grades g ON grade = i.id %% 7 ORDER BY i.id LIMIT 5'
+SELECT shape(format(:'graded', '')), same_ways(format(:'graded', '/*+ skewjoin(i) */'));
+
+-- With a hint it is, where the loop's inner rows may be far more than estimated.
+\set runaway 'SELECT %s i.id FROM invoices i JOIN tenants t ON t.id + 0 = i.paid + 1 WHERE t.id * 0 = 0 AND t.id * 0 + 1 = 1 ORDER BY i.id LIMIT 1'
+SELECT shape(format(:'runaway', '')), same_ways(format(:'runaway', '/*+ skewjoin(i) */'));

@@ -21,6 +21,9 @@
 /* So many lookups of one row each need no guard. */
 #define FEW_LOOKUPS 200
 
+/* An estimate that can be wrong by no larger factor is trusted. */
+#define MOST_UNDERESTIMATE 100
+
 /* NULL for a kind of path that cannot have a join beneath it. */
 Path *
 copy_path(const Path *path)
@@ -216,7 +219,27 @@ relies_on_stock(const Split *split, Goal goal)
 
 	if (IsA(stock, MergePath))
 		return goal.order || (goal.first_rows && stock->startup_cost < stock->total_cost / 2);
-	return goal.order && split->has_lookups;
+
+	/* NOT IN is a nested loop in name only; see not_in_reprice(). */
+	return goal.order && (split->has_lookups || (goal.first_rows && !split_is_not_in(split)));
+}
+
+/* Does a nested loop with no lookups pass over an input that may be far larger than estimated? */
+static bool
+may_run_away(const Split *split)
+{
+	const Path *inner = split->stock->innerjoinpath;
+
+	return IsA(split->stock, NestPath) && !split->has_lookups &&
+		   most_rows(split->root, inner) > MOST_UNDERESTIMATE * inner->rows;
+}
+
+/* A hint asks us to bound the worst case, even at the price of a sort. */
+static bool
+keeps_stock_order(const Split *split, const Claim *claim, Goal goal)
+{
+	return relies_on_stock(split, goal) && lookups_can_follow_stock(split) &&
+		   !(claim->hints && may_run_away(split));
 }
 
 /* Should a join that no hint names get the node? */
@@ -272,14 +295,19 @@ convert_join(Planning *planning, PlannerInfo *root, JoinPath *stock, Goal goal)
 
 	if (is_partial(&stock->path))
 		path = make_parallel_join(&split, &claim, (Goal){.first_rows = goal.first_rows});
-	else if (relies_on_stock(&split, goal) && lookups_can_follow_stock(&split))
+	else if (keeps_stock_order(&split, &claim, goal))
 		return make_serial_join(&split, &claim, goal, true);
 	else
 		path = make_serial_join(&split, &claim, (Goal){.first_rows = goal.first_rows}, false);
 
 	if (path == NULL)
 		return &stock->path;
-	return goal.order ? (Path *) create_sort_path(root, path->parent, path, goal.order, -1) : path;
+	if (goal.order)
+	{
+		path = (Path *) create_sort_path(root, path->parent, path, goal.order, -1);
+		path->param_info = stock->path.param_info;
+	}
+	return path;
 }
 
 /* Returns the path itself if nothing in it changes. */

@@ -84,7 +84,7 @@ may_hold(const Split *split, const Claim *claim, JoinInput input)
 {
 	if (claim->is_mapjoin && input != claim->input)
 		return false;
-	if (((JoinKey *) linitial(split->keys))->nulls == NULLS_MATCH_ALL)
+	if (split_is_not_in(split))
 		return input == INPUT_INNER;
 	return !join_type_tracks_matches(split->type, input) || !filter_is_volatile(split);
 }

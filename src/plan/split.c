@@ -138,6 +138,12 @@ find_keys(Split *split)
 	}
 }
 
+bool
+split_is_not_in(const Split *split)
+{
+	return split->keys && ((JoinKey *) linitial(split->keys))->nulls == NULLS_MATCH_ALL;
+}
+
 /* Let the inputs change places.  The caller sees to the join's type. */
 void
 split_commute(Split *split)
