@@ -121,3 +121,8 @@ SELECT shape(format(:'graded', '')), same_ways(format(:'graded', '/*+ skewjoin(i
 -- With a hint it is, where the loop's inner rows may be far more than estimated.
 \set runaway 'SELECT %s i.id FROM invoices i JOIN tenants t ON t.id + 0 = i.paid + 1 WHERE t.id * 0 = 0 AND t.id * 0 + 1 = 1 ORDER BY i.id LIMIT 1'
 SELECT shape(format(:'runaway', '')), same_ways(format(:'runaway', '/*+ skewjoin(i) */'));
+
+-- Where one row's matches fill the LIMIT, neither table is read whole, though there is no index.
+SELECT ways('SELECT i.id FROM invoices i JOIN invoices j ON j.paid = i.paid LIMIT 5');
+SELECT limited('SELECT 1 FROM invoices i JOIN invoices j ON j.paid = i.paid WHERE i.id % 1000 = 0 AND j.title < ''invoice 1001'' LIMIT 5', work)
+FROM unnest('{0, 1000}'::int[]) work;

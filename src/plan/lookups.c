@@ -110,9 +110,20 @@ is_too_large(const Split *split, JoinInput driver)
 		   (is_unfiltered(split->root, rel) || multiplies(split->root, rel));
 }
 
+/* Should the matches of one of the driver's rows fill the LIMIT?  Then no index is needed. */
+static bool
+one_scan_suffices(const Split *split, JoinInput driver, Goal goal)
+{
+	double wanted = split->root->tuple_fraction;
+
+	return goal.first_rows && wanted >= 1 && split->type != JOIN_ANTI &&
+		   !is_partial(&split->stock->path) && !IsA(split->paths[!driver], GatherPath) &&
+		   split->joinrel->rows >= wanted * split->inputs[driver]->rows;
+}
+
 /* For a join that stock reads whole: a way to find the rows that match one of the driver's. */
 static Path *
-find_index_path(const Split *split, JoinInput driver, Goal goal)
+find_lookup_path(const Split *split, JoinInput driver, Goal goal)
 {
 	RelOptInfo *rel = split->inputs[!driver];
 	Cost whole = split->paths[!driver]->total_cost;
@@ -134,6 +145,10 @@ find_index_path(const Split *split, JoinInput driver, Goal goal)
 			path->total_cost < (best ? best->total_cost : whole))
 			best = path;
 	}
+
+	/* With no Material above it, a scan counts as work by the buffers that it touches. */
+	if (best == NULL && one_scan_suffices(split, driver, goal))
+		best = split->paths[!driver];
 	return best && allows_lookups(split, driver) ? best : NULL;
 }
 
@@ -143,7 +158,7 @@ lookups_choose_driver(Split *split, Goal goal)
 {
 	if (split->type == JOIN_INNER && !split->has_lookups && !goal.order && !goal.first_rows &&
 		split->inputs[INPUT_INNER]->rows < split->inputs[INPUT_OUTER]->rows &&
-		find_index_path(split, INPUT_INNER, goal))
+		find_lookup_path(split, INPUT_INNER, goal))
 		split_commute(split);
 }
 
@@ -164,7 +179,7 @@ JoinPath *
 lookups_path(const Split *split, Goal goal, bool keeps_order)
 {
 	bool follows_stock = keeps_order || split->has_lookups;
-	Path *inner = follows_stock ? NULL : find_index_path(split, INPUT_OUTER, goal);
+	Path *inner = follows_stock ? NULL : find_lookup_path(split, INPUT_OUTER, goal);
 	List *clauses = NIL;
 	JoinPath *join;
 	Path *feed;
