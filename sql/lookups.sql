@@ -126,3 +126,7 @@ SELECT shape(format(:'runaway', '')), same_ways(format(:'runaway', '/*+ skewjoin
 SELECT ways('SELECT i.id FROM invoices i JOIN invoices j ON j.paid = i.paid LIMIT 5');
 SELECT limited('SELECT 1 FROM invoices i JOIN invoices j ON j.paid = i.paid WHERE i.id % 1000 = 0 AND j.title < ''invoice 1001'' LIMIT 5', work)
 FROM unnest('{0, 1000}'::int[]) work;
+
+-- A hashed subplan in the join's condition follows a parameter from two levels up.
+SELECT limited($$SELECT v, (SELECT /*+ skewjoin(l) */ sum(i.id) FROM invoices i JOIN lines l ON l.invoice = i.id
+  AND (price + paid IN (SELECT grade FROM grades WHERE grade = v) OR n + paid < 0) WHERE tenant = (SELECT 1)) FROM generate_series(1, 3) v$$, 50);

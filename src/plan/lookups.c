@@ -41,6 +41,28 @@ is_local_table(PlannerInfo *root, Index relid)
 			entry->tablesample == NULL);
 }
 
+static bool
+has_hashed_subplan(Node *node, void *context)
+{
+	if (node == NULL)
+		return false;
+	if (IsA(node, RestrictInfo))
+		return has_hashed_subplan((Node *) ((RestrictInfo *) node)->clause, context);
+	if (IsA(node, SubPlan) && ((SubPlan *) node)->useHashTable)
+		return true;
+	return expression_tree_walker(node, has_hashed_subplan, context);
+}
+
+/*
+ * Two copies of a clause would each keep a hash table of a subplan's rows.  When a
+ * parameter from an outer query changes, only the first to run would rebuild it.
+ */
+static bool
+can_be_copied(const PlannerInfo *root, List *clauses)
+{
+	return root->parent_root == NULL || !has_hashed_subplan((Node *) clauses, NULL);
+}
+
 /* Can the join be run both ways? */
 static bool
 allows_lookups(const Split *split, JoinInput driver)
@@ -49,14 +71,19 @@ allows_lookups(const Split *split, JoinInput driver)
 	ListCell *cell;
 
 	while ((relid = bms_next_member(split->inputs[!driver]->relids, relid)) >= 0)
-		if (!is_local_table(split->root, relid))
+	{
+		const RelOptInfo *base = split->root->simple_rel_array[relid];
+
+		if (!is_local_table(split->root, relid) ||
+			(base && !can_be_copied(split->root, base->baserestrictinfo)))
 			return false;
+	}
 
 	/* EXPLAIN names a record's fields by following it down the plan, and a feed has no child. */
 	foreach(cell, split->inputs[driver]->reltarget->exprs)
 		if (exprType(lfirst(cell)) == RECORDOID)
 			return false;
-	return split->type != JOIN_FULL;
+	return split->type != JOIN_FULL && can_be_copied(split->root, split->clauses);
 }
 
 /* Can stock's own nested loop or merge join be the one that the node starts with? */
