@@ -61,3 +61,11 @@ SELECT plan_of(query, 'VERBOSE')::text ~ 'IS NOT FALSE', sorted_rows(query) = st
   'SELECT r.id FROM regions r LEFT JOIN required q USING (id) WHERE q.id NOT IN (SELECT id FROM required WHERE id > 9)',
   'SELECT id FROM required WHERE id NOT IN (SELECT q.id FROM regions r LEFT JOIN required q USING (id))']) query;
 DROP TABLE required;
+
+-- An index that gives the order for a LIMIT is worth more than the join, unless a hint asks for that.
+CREATE TABLE paged AS SELECT id, customer FROM orders;
+CREATE INDEX ON paged (id);
+ANALYZE paged;
+SELECT anti_joins(format('SELECT %s id FROM paged p WHERE customer NOT IN (SELECT serial FROM customers) ORDER BY %s LIMIT 5', hint, key))
+FROM (VALUES ('', 'id'), ('', 'customer'), ('/*+ skewjoin(p) */', 'id')) variants (hint, key);
+DROP TABLE paged;

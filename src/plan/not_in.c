@@ -15,6 +15,7 @@
  */
 #include "postgres.h"
 
+#include "access/htup_details.h"
 #include "access/table.h"
 #include "catalog/pg_class.h"
 #include "catalog/pg_type.h"
@@ -28,6 +29,7 @@
 #include "rewrite/rewriteManip.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
+#include "utils/syscache.h"
 
 #include "compat.h"
 #include "plan/not_in.h"
@@ -302,6 +304,59 @@ rewrite_jointree(const Rewriter *rewriter, Node *node)
 }
 
 static bool
+is_indexed(Oid relid, AttrNumber attno)
+{
+	Relation table = table_open(relid, NoLock);
+	bool found = false;
+	ListCell *cell;
+
+	foreach(cell, RelationGetIndexList(table))
+	{
+		HeapTuple tuple = SearchSysCache1(INDEXRELID, ObjectIdGetDatum(lfirst_oid(cell)));
+		Form_pg_index index;
+
+		/* It may have just been dropped concurrently. */
+		if (!HeapTupleIsValid(tuple))
+			continue;
+		index = (Form_pg_index) GETSTRUCT(tuple);
+		for (int k = 0; k < index->indnkeyatts; k++)
+			found |= index->indkey.values[k] == attno;
+		ReleaseSysCache(tuple);
+	}
+	table_close(table, NoLock);
+	return found;
+}
+
+/*
+ * Could an index give the order for a LIMIT?  A subplan keeps that order and stops
+ * early, where our join would have to read and sort all the rows.
+ */
+static bool
+may_page_by_index(const Query *query)
+{
+	const RangeTblEntry *entry;
+	Var *first;
+
+	if (query->limitCount == NULL || query->sortClause == NIL || query->hasAggs ||
+		query->groupClause != NIL)
+		return false;
+	first = as_column(get_sortgroupclause_expr(linitial(query->sortClause), query->targetList));
+	if (first == NULL || first->varlevelsup > 0)
+		return false;
+	entry = rt_fetch(first->varno, query->rtable);
+	return entry->rtekind == RTE_RELATION && is_indexed(entry->relid, first->varattno);
+}
+
+static bool
+may_rewrite(const Planning *planning, const Query *query)
+{
+	/* MERGE's own join is not in its join tree yet. */
+	if (!query->hasSubLinks || query->jointree == NULL || query->commandType == CMD_MERGE)
+		return false;
+	return planning->targets != NIL || planning->mode == MODE_FORCE || !may_page_by_index(query);
+}
+
+static bool
 rewrite_queries(Node *node, void *context)
 {
 	const Rewriter *outer = context;
@@ -312,10 +367,7 @@ rewrite_queries(Node *node, void *context)
 	if (!IsA(node, Query))
 		return expression_tree_walker(node, rewrite_queries, context);
 	query_tree_walker(rewriter.query, rewrite_queries, &rewriter, QTW_IGNORE_JOINALIASES);
-
-	/* MERGE's own join is not in its join tree yet. */
-	if (rewriter.query->hasSubLinks && rewriter.query->jointree &&
-		rewriter.query->commandType != CMD_MERGE)
+	if (may_rewrite(rewriter.planning, rewriter.query))
 		rewrite_jointree(&rewriter, (Node *) rewriter.query->jointree);
 	return false;
 }
