@@ -107,6 +107,10 @@ BEGIN
 END $$;
 SELECT grouped($$SELECT pair(many, few), max(pair(i2, id)), count(DISTINCT array_append(ARRAY[i2], few::int2)) FROM r GROUP BY 1$$);
 
+-- So is one that is the same in all rows: its memory is reused for the next batch.
+CREATE FUNCTION stable_pair() RETURNS int[] STABLE LANGUAGE plpgsql AS 'BEGIN RETURN pair(1, 2); END';
+SELECT grouped($$SELECT CASE WHEN id < 10 THEN stable_pair() ELSE pair(few, id) END, count(*) FROM r GROUP BY 1$$);
+
 -- Keys whose words all collide: hashint8() gives these one value.
 SELECT grouped($$SELECT ARRAY[many::int8 << 32 | many], count(*) FROM r WHERE id <= 700 GROUP BY 1$$);
 

@@ -11,6 +11,7 @@
 #include "executor/executor.h"
 #include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
+#include "utils/datum.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 
@@ -277,15 +278,37 @@ step_fill(Step *step, Selection rows, Datum value)
 		values[rows.rows[i]] = value;
 }
 
+/*
+ * Only a uniform value can be an expanded object (rowwise.h).  A column must not
+ * have one: whoever keeps a row copies its bytes, which would be just a pointer.
+ */
+static Datum
+flat_uniform_value(const Step *step)
+{
+	Datum value = step_value(step, 0);
+	MemoryContext caller;
+
+	if (step->result->length != -1 || step->is_decimal || step_is_null(step, 0) ||
+		!VARATT_IS_EXTERNAL_EXPANDED(DatumGetPointer(value)))
+		return value;
+	caller = MemoryContextSwitchTo(evaluator_arena(step->evaluator));
+	value = datumCopy(value, false, -1);
+	MemoryContextSwitchTo(caller);
+	return value;
+}
+
 /* Make another step's values this one's, in these rows. */
 void
 step_copy_values(Step *step, const Step *from, Selection rows)
 {
-	const ExprOperand source = step_operand(from);
+	const Datum *source = from->result->values;
 	Datum *values = step->own.values;
 
-	for (int i = 0; i < rows.nrows; i++)
-		values[rows.rows[i]] = operand_value(source, rows.rows[i]);
+	if (step_is_uniform(from))
+		step_fill(step, rows, flat_uniform_value(from));
+	else
+		for (int i = 0; i < rows.nrows; i++)
+			values[rows.rows[i]] = source[rows.rows[i]];
 	if (!from->result->has_nulls && !step->own.has_nulls)
 		return;
 	for (int i = 0; i < rows.nrows; i++)
