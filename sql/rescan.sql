@@ -51,3 +51,22 @@ MOVE FORWARD ALL IN scrolled;
 \echo :ROW_COUNT
 FETCH BACKWARD 2 FROM scrolled;
 COMMIT;
+
+-- A rescanned Append starts row by row.  Some keys have enough rows in a partition for
+-- the rest to come in batches, and some end just as a batch does.
+CREATE TABLE parted (k int, part int, f float8) PARTITION BY LIST (part);
+CREATE TABLE parted_0 PARTITION OF parted FOR VALUES IN (0);
+CREATE TABLE parted_1 PARTITION OF parted FOR VALUES IN (1);
+CREATE TABLE parted_2 PARTITION OF parted FOR VALUES IN (2);
+INSERT INTO parted SELECT k, part, i % 11 FROM generate_series(1, 130) k, generate_series(0, 2) part,
+  generate_series(1, CASE WHEN (k + part) % 3 > 0 THEN k END) i;
+CREATE INDEX ON parted (k);
+ANALYZE parted;
+SET skewjoin.mode = force;
+SET enable_seqscan = off;
+SELECT verify(query, 'rows'), plan_of(query) @? 'strict $.** ? (@."Custom Plan Provider" == "SkewAgg").Plans[*] ? (@."Node Type" == "Append")'
+FROM unnest('{"", "AND part = c.region", "AND part >= c.region"}'::text[]) pruning,
+     format('SELECT c.serial, (SELECT (count(*), sum(f * part)) FROM parted p WHERE p.k = c.serial %s)
+             FROM customers c LEFT JOIN regions r ON r.id = c.region WHERE c.serial < 140', pruning) query;
+RESET enable_seqscan;
+RESET skewjoin.mode;

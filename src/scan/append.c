@@ -6,14 +6,23 @@
  * work as ever.  Only one child's source exists at a time, in a context of its
  * own, so memory does not grow with the number of partitions.  Our batch points
  * at that child's arrays.
+ *
+ * Opening a child's source costs as much as several index lookups, and a subquery
+ * would pay that for every partition on every rescan.  So if the children's scans
+ * may be short, a rescan reads the Append row by row, and drains in batches only
+ * the rest of a child that has filled a whole batch by itself.
  */
 #include "postgres.h"
 
 #include "executor/executor.h"
 #include "miscadmin.h"
+#include "optimizer/optimizer.h"
 #include "utils/memutils.h"
 
 #include "scan/sources.h"
+
+/* A sequential scan that costs as much as this many pages repays its source, whatever it finds. */
+#define LONG_SCAN_PAGES 16
 
 typedef struct AppendSource
 {
@@ -28,6 +37,10 @@ typedef struct AppendSource
 	PlanState *child_node;
 	BatchSource *child; /* NULL if none is open */
 	bool child_ended;	/* and has not been restarted since */
+
+	bool was_restarted;
+	BatchSource *rows; /* of the Append itself; NULL unless rescans start row by row */
+	bool draining;	   /* the chosen child is read in batches all the same */
 } AppendSource;
 
 static void
@@ -81,10 +94,10 @@ choose_child(AppendState *node)
 	return found;
 }
 
-static bool
-append_next(BatchSource *base)
+/* This and the next return NULL at the end. */
+static const Batch *
+next_by_children(AppendSource *source)
 {
-	AppendSource *source = (AppendSource *) base;
 	AppendState *node = source->node;
 	bool more = true;
 
@@ -92,9 +105,66 @@ append_next(BatchSource *base)
 		more = node->as_begun = choose_child(node);
 	while (more && !read_chosen_child(source))
 		more = choose_child(node);
-	if (more)
-		batch_view_rows(base->batch, source->child->batch, 0, source->child->batch->nrows);
-	return more;
+	return more ? source->child->batch : NULL;
+}
+
+static const Batch *
+next_by_rows(AppendSource *source)
+{
+	AppendState *node = source->node;
+	int first_child;
+
+	if (source->draining && read_chosen_child(source))
+		return source->child->batch;
+	if (source->draining && !choose_child(node))
+		return NULL;
+
+	first_child = node->as_whichplan;
+	if (!source_next(source->rows))
+		return NULL;
+	source->draining = node->as_whichplan == first_child && !row_source_has_ended(source->rows) &&
+					   source->rows->batch->nrows >= MIN_DRAINED_ROWS;
+	return source->rows->batch;
+}
+
+static bool
+append_next(BatchSource *base)
+{
+	AppendSource *source = (AppendSource *) base;
+	const Batch *batch = source->rows ? next_by_rows(source) : next_by_children(source);
+
+	if (batch)
+		batch_view_rows(base->batch, batch, 0, batch->nrows);
+	return batch != NULL;
+}
+
+/* Only scans qualify, since a node of ours may have rows that cannot be fetched singly. */
+static bool
+children_may_be_short(const AppendState *node)
+{
+	for (int i = 0; i < node->as_nplans; i++)
+	{
+		const Plan *child = node->appendplans[i]->plan;
+
+		if (!IsA(child, IndexScan) && !IsA(child, IndexOnlyScan) && !IsA(child, BitmapHeapScan) &&
+			!(IsA(child, SeqScan) && child->total_cost < LONG_SCAN_PAGES * seq_page_cost))
+			return false;
+	}
+	return !node->ps.plan->parallel_aware;
+}
+
+/* Its batches are short, so that little is read this way before a long child is noticed. */
+static void
+open_rows(AppendSource *source)
+{
+	MemoryContext caller = MemoryContextSwitchTo(source->context);
+	PlanState *node = &source->node->ps;
+	SourceRequest request = source->request;
+
+	request.capacity = Min(request.capacity, MIN_DRAINED_ROWS);
+	request.allowance /= 8;
+	source->rows = scan_tuple_source_open(node, ExecGetResultType(node), &request);
+	MemoryContextSwitchTo(caller);
 }
 
 /* The child stays open, since a rescan that prunes often picks the same one. */
@@ -105,7 +175,12 @@ append_restart(BatchSource *base)
 
 	if (source->child)
 		source_restart(source->child);
-	source->child_ended = false;
+	if (source->rows)
+		source_restart(source->rows);
+	else if (!source->was_restarted && children_may_be_short(source->node))
+		open_rows(source);
+	source->was_restarted = true;
+	source->child_ended = source->draining = false;
 }
 
 static bool

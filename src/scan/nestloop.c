@@ -14,9 +14,6 @@
 
 #include "scan/sources.h"
 
-/* Fewer matches than this are not worth a batch of their own. */
-#define MIN_DRAINED_ROWS 32
-
 typedef struct NestLoopSource
 {
 	BatchSource base;

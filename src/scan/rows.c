@@ -207,7 +207,15 @@ row_source_open(PlanState *node, const SourceRequest *request)
 
 /* The caller bypasses the node, and applies its qual and target list. */
 BatchSource *
-scan_tuple_source_open(ScanState *node, const SourceRequest *request)
+scan_tuple_source_open(PlanState *node, TupleDesc desc, const SourceRequest *request)
 {
-	return open_rows(&node->ps, node->ss_ScanTupleSlot->tts_tupleDescriptor, true, request);
+	return open_rows(node, desc, true, request);
+}
+
+/* Did the node end with the latest batch? */
+bool
+row_source_has_ended(const BatchSource *source)
+{
+	Assert(source->methods == &rows_methods);
+	return ((const RowSource *) source)->ended;
 }

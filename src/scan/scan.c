@@ -162,11 +162,11 @@ static BatchSource *
 open_index_only(ScanState *node, const SourceRequest *request)
 {
 	const Plan *plan = node->ps.plan;
+	TupleDesc desc = node->ss_ScanTupleSlot->tts_tupleDescriptor;
 	SourceRequest tuple_request = project_request(plan->qual, plan->targetlist, request);
 
-	return project_open(&node->ps, scan_tuple_source_open(node, &tuple_request),
-						node->ss_ScanTupleSlot->tts_tupleDescriptor, plan->qual, plan->targetlist,
-						request);
+	return project_open(&node->ps, scan_tuple_source_open(&node->ps, desc, &tuple_request), desc,
+						plan->qual, plan->targetlist, request);
 }
 
 /* NULL if the node cannot be bypassed. */

@@ -15,6 +15,9 @@
 /* Into the second-level cache, which can have more requests in flight than the first. */
 #define prefetch_for_later(address) __builtin_prefetch(address, 0, 2)
 
+/* Fewer rows than this are not worth opening a source, or a batch, of their own. */
+#define MIN_DRAINED_ROWS 32
+
 /* A key filter, and the columns of some source that are its keys. */
 typedef struct OfferedFilter
 {
@@ -56,7 +59,9 @@ extern void repeat_offers(const List *filters, BatchSource *source);
 
 /* rows.c */
 extern BatchSource *row_source_open(PlanState *node, const SourceRequest *request);
-extern BatchSource *scan_tuple_source_open(ScanState *node, const SourceRequest *request);
+extern BatchSource *scan_tuple_source_open(PlanState *node, TupleDesc desc,
+										   const SourceRequest *request);
+extern bool row_source_has_ended(const BatchSource *source);
 
 /* append.c */
 extern BatchSource *append_source_open(AppendState *node, SourceOpener open_child,
