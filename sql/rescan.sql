@@ -68,5 +68,13 @@ SELECT verify(query, 'rows'), plan_of(query) @? 'strict $.** ? (@."Custom Plan P
 FROM unnest('{"", "AND part = c.region", "AND part >= c.region"}'::text[]) pruning,
      format('SELECT c.serial, (SELECT (count(*), sum(f * part)) FROM parted p WHERE p.k = c.serial %s)
              FROM customers c LEFT JOIN regions r ON r.id = c.region WHERE c.serial < 140', pruning) query;
+
+-- Each partition's source takes its memory with it, also the server's hash table for an IN list.
+CREATE FUNCTION executor_bytes() RETURNS numeric LANGUAGE sql
+RETURN (SELECT sum(used_bytes) FROM pg_backend_memory_contexts WHERE name = 'ExecutorState');
+SELECT max(bytes) - min(bytes) < 64 * 1024, sum(matches) > 0
+FROM (SELECT (SELECT count(*) FROM parted p WHERE p.k = 130 + 0 * c.serial AND f IN (1, 2, 3, 4, 5, 6, 7, 8, 9, 10)) AS matches,
+             CASE WHEN c.serial % 100 = 0 THEN executor_bytes() END AS bytes
+      FROM customers c LEFT JOIN regions r ON r.id = c.region WHERE c.serial <= 500 OFFSET 0) q;
 RESET enable_seqscan;
 RESET skewjoin.mode;

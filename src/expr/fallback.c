@@ -9,6 +9,7 @@
 #include "postgres.h"
 
 #include "nodes/nodeFuncs.h"
+#include "optimizer/clauses.h"
 
 #include "compat.h"
 #include "expr/fallback.h"
@@ -19,6 +20,13 @@ typedef struct Fallback
 	ExprState *compiled;
 	Bitmapset *columns; /* that it reads */
 	int natts;
+
+	/*
+	 * What it puts in "per-query" memory must outlive us: it is the plan's own
+	 * ExprState, or may be the first to run an InitPlan.  Otherwise that memory is
+	 * ours, or each source that is opened would leave an IN list's hash table behind.
+	 */
+	bool needs_query_memory;
 } Fallback;
 
 /* With a copy of the descriptor the slot holds no pin, and can go with its memory. */
@@ -58,12 +66,17 @@ interpret_row(const Step *step, ExprContext *econtext, int row, bool *isnull)
 static bool
 evaluate_fallback(Step *step, Selection rows)
 {
-	ExprContext *econtext = evaluator_econtext(step->evaluator);
+	const Fallback *fallback = step->state;
+	Evaluator *evaluator = step->evaluator;
+	ExprContext *econtext = evaluator_econtext(evaluator);
 	MemoryContext caller;
 	bool has_room = true;
 
 	if (!step_evaluate_args(step, rows))
 		return false;
+	econtext->ecxt_per_query_memory = fallback->needs_query_memory ?
+										  evaluator->scope.owner->state->es_query_cxt :
+										  evaluator->context;
 	caller = rowwise_begin(step);
 	for (int i = 0; i < rows.nrows && has_room; i++)
 	{
@@ -100,6 +113,7 @@ make_step(Evaluator *evaluator, Node *source, ExprState *compiled, List *args)
 
 	fallback->compiled = compiled;
 	fallback->natts = evaluator_will_run(evaluator) ? evaluator->scope.desc->natts : 0;
+	fallback->needs_query_memory = pull_paramids((Expr *) source) != NULL;
 	collect_columns(source, fallback);
 	if (fallback->columns)
 		step->mask = -1;
@@ -125,6 +139,7 @@ fallback_create_qual(Evaluator *evaluator, List *clauses, ExprState *compiled)
 {
 	Step *step = make_step(evaluator, (Node *) clauses, compiled, NIL);
 
+	((Fallback *) step->state)->needs_query_memory = true;
 	step->mask = -1;
 	step->own = (Column){.byval = true, .align = TYPALIGN_CHAR, .length = sizeof(bool)};
 	return step;

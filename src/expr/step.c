@@ -83,8 +83,6 @@ evaluator_econtext(Evaluator *evaluator)
 																	ALLOCSET_START_SMALL_SIZES);
 		}
 
-		/* An InitPlan that we are the first to need leaves its result in this memory. */
-		econtext->ecxt_per_query_memory = estate->es_query_cxt;
 		econtext->ecxt_param_exec_vals = estate->es_param_exec_vals;
 		econtext->ecxt_param_list_info = estate->es_param_list_info;
 		evaluator->econtext = econtext;
