@@ -142,9 +142,9 @@ SELECT grouped(query), plan_of(query) @? '$.**."Pairs Spared"' FROM unnest(ARRAY
   'count(DISTINCT word), sum(DISTINCT credit), stddev(DISTINCT credit)', 'stddev(n), variance(i4), avg(at - day), sum(price::money), bit_xor(i4), regr_count(f8, f4)']) calls,
   format('SELECT /*+ mapjoin(c) */ many, %s FROM readings JOIN customers c ON c.region = few AND c.serial <= 150 GROUP BY 1', calls) query;
 
--- For each partition.
+-- For each partition.  The servers differ in how they would share those among workers.
 SET enable_partitionwise_aggregate = on;
-SELECT grouped($$SELECT customer, sum(amount) FROM split_orders WHERE (SELECT true) GROUP BY 1 HAVING count(*) > 1$$);
+SELECT replace(grouped($$SELECT customer, sum(amount) FROM split_orders WHERE (SELECT true) GROUP BY 1 HAVING count(*) > 1$$), ', parallel', '');
 RESET enable_partitionwise_aggregate;
 
 -- Rescans, with a parameter in the input, in an argument, and in HAVING alone.
