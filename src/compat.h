@@ -146,6 +146,13 @@ expanded_view_oid(const RangeTblEntry *rte)
 #define processed_distinct_clause(root) ((root)->parse->distinctClause)
 #endif
 
+/* 16 renamed what identifies a relation's files. */
+#if PG_VERSION_NUM >= 160000
+#define relation_locator(rel) ((rel)->rd_locator)
+#else
+#define relation_locator(rel) ((rel)->rd_node)
+#endif
+
 /* 16 renamed the statistics counters. */
 #if PG_VERSION_NUM >= 160000
 #define relation_tuples_returned(rel) ((rel)->pgstat_info->counts.tuples_returned)

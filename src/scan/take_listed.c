@@ -10,7 +10,9 @@
 
 #include "access/heapam.h"
 #include "access/syncscan.h"
+#include "miscadmin.h"
 #include "pgstat.h"
+#include "storage/buf_internals.h"
 #include "utils/snapmgr.h"
 
 #include "compat.h"
@@ -78,6 +80,46 @@ list_visible_tuples(HeapScanDesc scan, Page page, bool all_visible)
 }
 
 /*
+ * A table that was read into free buffers lies in consecutive ones, and trying the
+ * next spares a search of the buffer table.  ReadRecentBuffer() does not count as
+ * a use, so it serves only where one more use would not be counted anyway.
+ */
+static bool
+pin_next_buffer(HeapScanDesc scan, BlockNumber block)
+{
+	Relation relation = scan->rs_base.rs_rd;
+	Buffer next = scan->rs_cbuf + 1;
+	uint32 state;
+
+	if (scan->rs_cbuf <= InvalidBuffer || next > NBuffers)
+		return false;
+	state = pg_atomic_read_u32(&GetBufferDescriptor(next - 1)->state);
+	if (BUF_STATE_GET_USAGECOUNT(state) < (scan->rs_strategy ? 1 : BM_MAX_USAGE_COUNT) ||
+		!ReadRecentBuffer(relation_locator(relation), MAIN_FORKNUM, block, next))
+		return false;
+
+	pgstat_count_buffer_read(relation);
+	pgstat_count_buffer_hit(relation);
+	ReleaseBuffer(scan->rs_cbuf);
+	scan->rs_cbuf = next;
+	scan->rs_cblock = block;
+	return true;
+}
+
+static void
+read_page(HeapScanDesc scan, BlockNumber block)
+{
+	CHECK_FOR_INTERRUPTS();
+	if (pin_next_buffer(scan, block))
+		return;
+
+	/* This reads the page and no more, when not in page mode. */
+	scan->rs_base.rs_flags &= ~SO_ALLOW_PAGEMODE;
+	heapgetpage(&scan->rs_base, block);
+	scan->rs_base.rs_flags |= SO_ALLOW_PAGEMODE;
+}
+
+/*
  * Move on to a page that has visible tuples, as heapgetpage() would, but without
  * its two calls for each tuple on behalf of SERIALIZABLE.  The scan's start and
  * end are left to the heap.
@@ -95,10 +137,7 @@ advance_quickly(HeapScanDesc scan)
 	{
 		Page page;
 
-		/* This reads the page and no more, when not in page mode. */
-		scan->rs_base.rs_flags &= ~SO_ALLOW_PAGEMODE;
-		heapgetpage(&scan->rs_base, block);
-		scan->rs_base.rs_flags |= SO_ALLOW_PAGEMODE;
+		read_page(scan, block);
 		page = BufferGetPage(scan->rs_cbuf);
 
 		heap_page_prune_opt(relation, scan->rs_cbuf);
