@@ -67,3 +67,9 @@ SELECT hint, (node ->> 'Hot Rows')::int
 FROM unnest('{"o(customer, region)((1, 2))", "o(region, customer)((2, 1))"}'::text[]) hint,
      nodes_of(plan_of(format('SELECT /*+ skewjoin(%s) */ o.id FROM orders o
                               LEFT JOIN customers c ON o.customer = c.id AND o.region = c.region', hint))) node;
+
+-- An expression so large that the least work_mem has room for one row at a time.
+SELECT verify(format('SELECT /*+ skewjoin(o) */ c.region, sum(CASE o.id %s ELSE o.amount / 4.0 END)
+                      FROM orders o JOIN customers c ON o.customer = c.id WHERE o.id < 400 GROUP BY 1',
+                     string_agg(format('WHEN %s THEN c.credit + 0.%1$s', i), ' ')), 'rows')
+FROM generate_series(1, 300) i;

@@ -31,6 +31,9 @@
 /* Steps run recursively.  The server's interpreter does not, and takes whatever is deeper. */
 #define MAX_DEPTH 100
 
+/* On fewer rows at a time, a step's own overhead outweighs what it saves the interpreter. */
+#define MIN_STEP_ROWS 8
+
 /* Each numeric part is compared with this many earlier ones. */
 #define MAX_SHARED 32
 
@@ -351,6 +354,16 @@ compile_decimal(Compiler *compiler, Expr *expression)
 	return step;
 }
 
+/* A huge expression leaves a small memory limit room for only a few rows. */
+static bool
+is_left_to_interpreter(const Compiler *compiler, const Expr *expression)
+{
+	const Batch *input = compiler->evaluator->scope.input;
+
+	return compiler->depth > MAX_DEPTH ||
+		   (input && input->capacity < MIN_STEP_ROWS && !IsA(expression, Var));
+}
+
 static Step *
 compile(Compiler *compiler, Expr *expression, ResultForm form)
 {
@@ -361,7 +374,8 @@ compile(Compiler *compiler, Expr *expression, ResultForm form)
 	if (exprType((Node *) expression) != NUMERICOID)
 		form = RESULT_DATUM;
 
-	if (++compiler->depth > MAX_DEPTH)
+	compiler->depth++;
+	if (is_left_to_interpreter(compiler, expression))
 		step = compile_fallback(compiler, expression);
 	else if (form == RESULT_DECIMAL)
 		step = compile_decimal(compiler, expression);

@@ -99,7 +99,7 @@ collect_parts_by_row(Compiler *compiler, Node *node)
 		compiler->parts_by_row = lappend(compiler->parts_by_row, node);
 }
 
-/* The compiler itself is asked, so that EXPLAIN cannot differ from what runs. */
+/* The compiler itself is asked, so this is what runs unless batches are tiny (MIN_STEP_ROWS). */
 List *
 expr_parts_by_row(Node *expression)
 {
