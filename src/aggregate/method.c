@@ -10,18 +10,17 @@
 
 #include "access/htup_details.h"
 #include "access/transam.h"
-#include "catalog/objectaccess.h"
 #include "catalog/pg_aggregate.h"
 #include "catalog/pg_proc.h"
 #include "catalog/pg_type.h"
 #include "miscadmin.h"
-#include "utils/acl.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
 
 #include "aggregate/method.h"
 #include "compat.h"
+#include "expr/rights.h"
 
 static AggMethod
 total(const AggKernel *kernel)
@@ -137,19 +136,6 @@ aggregate_method(const Aggref *aggref)
 	}
 }
 
-static void
-check_execute(Oid function, Oid role, ObjectType kind)
-{
-	AclResult result;
-
-	if (!OidIsValid(function))
-		return;
-	result = function_aclcheck(function, role, ACL_EXECUTE);
-	if (result != ACLCHECK_OK)
-		aclcheck_error(result, kind, get_func_name(function));
-	InvokeFunctionExecuteHook(function);
-}
-
 static Oid
 owner_of(Oid function)
 {
@@ -163,8 +149,10 @@ aggregate_check_privileges(const Aggref *aggref)
 	FormData_pg_aggregate form = read_catalog(aggref->aggfnoid);
 	Oid owner = owner_of(aggref->aggfnoid);
 
-	check_execute(aggref->aggfnoid, GetUserId(), OBJECT_AGGREGATE);
-	check_execute(form.aggfinalfn, owner, OBJECT_FUNCTION);
-	check_execute(DO_AGGSPLIT_COMBINE(aggref->aggsplit) ? form.aggcombinefn : form.aggtransfn,
-				  owner, OBJECT_FUNCTION);
+	rights_check_execute(aggref->aggfnoid, GetUserId(), OBJECT_AGGREGATE);
+	if (OidIsValid(form.aggfinalfn))
+		rights_check_execute(form.aggfinalfn, owner, OBJECT_FUNCTION);
+	rights_check_execute(DO_AGGSPLIT_COMBINE(aggref->aggsplit) ? form.aggcombinefn :
+																 form.aggtransfn,
+						 owner, OBJECT_FUNCTION);
 }

@@ -9,13 +9,10 @@
  */
 #include "postgres.h"
 
-#include "catalog/objectaccess.h"
-#include "catalog/pg_proc.h"
 #include "miscadmin.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
-#include "utils/acl.h"
 #include "utils/lsyscache.h"
 #include "utils/typcache.h"
 
@@ -39,18 +36,11 @@
 
 static Step *compile(Compiler *compiler, Expr *expression, ResultForm form);
 
-/* As ExecInitFunc() does. */
 static void
 check_function(const Compiler *compiler, Oid function)
 {
-	AclResult result;
-
-	if (!evaluator_will_run(compiler->evaluator))
-		return;
-	result = function_aclcheck(function, GetUserId(), ACL_EXECUTE);
-	if (result != ACLCHECK_OK)
-		aclcheck_error(result, OBJECT_FUNCTION, get_func_name(function));
-	InvokeFunctionExecuteHook(function);
+	if (evaluator_will_run(compiler->evaluator))
+		rights_check_execute(function, GetUserId(), OBJECT_FUNCTION);
 }
 
 static List *

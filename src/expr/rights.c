@@ -9,9 +9,14 @@
  */
 #include "postgres.h"
 
+#include "catalog/objectaccess.h"
+#include "catalog/pg_proc.h"
 #include "lib/ilist.h"
 #include "miscadmin.h"
+#include "utils/acl.h"
+#include "utils/lsyscache.h"
 
+#include "compat.h"
 #include "expr/rights.h"
 
 typedef struct Starter
@@ -77,4 +82,15 @@ void
 rights_restore(Rights rights)
 {
 	SetUserIdAndSecContext(rights.user, rights.security_context);
+}
+
+/* As ExecInitFunc() does. */
+void
+rights_check_execute(Oid function, Oid role, ObjectType kind)
+{
+	AclResult result = function_aclcheck(function, role, ACL_EXECUTE);
+
+	if (result != ACLCHECK_OK)
+		aclcheck_error(result, kind, get_func_name(function));
+	InvokeFunctionExecuteHook(function);
 }

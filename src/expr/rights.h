@@ -20,4 +20,7 @@ extern void rights_remember(EState *estate);
 extern Rights rights_assume(const PlanState *owner);
 extern void rights_restore(Rights rights);
 
+/* Before a function is run without the server's having compiled a call of it. */
+extern void rights_check_execute(Oid function, Oid role, ObjectType kind);
+
 #endif /* SKEWJOIN_RIGHTS_H */

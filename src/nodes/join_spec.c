@@ -7,13 +7,12 @@
  */
 #include "postgres.h"
 
-#include "catalog/pg_proc.h"
 #include "executor/executor.h"
 #include "miscadmin.h"
-#include "utils/acl.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 
+#include "expr/rights.h"
 #include "nodes/join_node.h"
 
 /* The conditions are never compiled, which is where this would be checked. */
@@ -23,13 +22,7 @@ join_check_key_privileges(const JoinPlan *plan)
 	ListCell *cell;
 
 	foreach(cell, plan->conditions)
-	{
-		Oid function = lfirst_node(OpExpr, cell)->opfuncid;
-		AclResult access = function_aclcheck(function, GetUserId(), ACL_EXECUTE);
-
-		if (access != ACLCHECK_OK)
-			aclcheck_error(access, OBJECT_FUNCTION, get_func_name(function));
-	}
+		rights_check_execute(lfirst_node(OpExpr, cell)->opfuncid, GetUserId(), OBJECT_FUNCTION);
 }
 
 static Side
