@@ -82,6 +82,7 @@ class Joins:
     schema: Schema
     parameter: str = "$1"
     plain: bool = False  # only tables, inner joins and equalities
+    equalities_only: bool = False  # in conditions between relations
     relations: dict[str, Relation] = field(default_factory=dict)
     edges: list[Edge] = field(default_factory=list)
     ctes: list[str] = field(default_factory=list)
@@ -168,7 +169,7 @@ class Joins:
         )
         self.edges.append(Edge(dict(zip(scope.aliases, columns)), null_safe))
         conditions = [between(key, x, y)]
-        if self.plain:
+        if self.plain or self.equalities_only:
             return conditions[0]
         if rng.random() < inequalities:
             conditions.append(between(rng.choice(INEQUALITIES), *rng.sample([x, y], 2)))
@@ -251,7 +252,7 @@ class Joins:
     def from_where(self) -> tuple[str, list[Relation], list[str]]:
         """The clauses, the relations in FROM, and further columns to select from them."""
         rng = self.rng
-        tests = 0 if self.plain else rng.choice([0, 0, 0, 0, 0, 1, 1, 1, 2])
+        tests = 0 if self.plain or self.equalities_only else rng.choice([0, 0, 0, 0, 0, 1, 1, 1, 2])
         text, joined = self.tree(rng.choice([1] * 8 * bool(tests) + [2] * 9 + [3, 3, 3, 4, 5, 6]))
         columns = []
         if not self.plain and rng.random() < 0.06:
@@ -260,5 +261,6 @@ class Joins:
             columns.append(column)
         where = [self.subquery_test(joined) for _ in range(tests)]
         if not self.plain and rng.random() < 0.3:
-            where.append(Scope(rng, [relation.alias for relation in joined]).condition())
+            aliases = [relation.alias for relation in joined]
+            where.append(Scope(rng, [rng.choice(aliases)] if self.equalities_only else aliases).condition())
         return f"FROM {text} WHERE {' AND '.join(where) or 'true'}", joined, columns

@@ -129,6 +129,12 @@ def select_groups(joins: Joins) -> Statement:
     return draw_order(rng, Statement(text, MOST_AGGREGATED_ROWS, may_fail=scope.may_fail), sortable)
 
 
+def select_groups_of_pairs(joins: Joins) -> Statement:
+    """With nothing to test on each pair, a join need not list those of a hot key."""
+    joins.equalities_only = True
+    return joins.rng.choice([select_groups] * 6 + [select_distinct, select_again_and_again])(joins)
+
+
 def select_first_rows(joins: Joins) -> Statement:
     """In an order that an index may give."""
     rng = joins.rng
@@ -199,7 +205,8 @@ def modify(joins: Joins) -> Statement:
 
 KINDS = {
     select_rows: 25,
-    select_groups: 40,
+    select_groups: 25,
+    select_groups_of_pairs: 20,
     select_distinct: 6,
     select_first_rows: 6,
     select_from_above: 12,
