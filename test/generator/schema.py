@@ -90,7 +90,7 @@ class Schema:
 
 def draw_large_keys(rng: random.Random, hot: int, hot_in_both: int) -> list[int | None]:
     """Key 1 is hot in one of the large tables, 2 in the other, and 3 in both."""
-    size = rng.choice([0, 1, 30, 300, 300, 1200, 1200, 1200, 2500, 2500, 2500, 4000])
+    size = rng.choice([0, 1, 30, 300, 300, 1200, 1200, 1200, 2500, 2500, 2500, 4000, 12000])
     keys: list[int | None] = [rng.randrange(4, 5 + size * rng.choice([1, 4]) // 2) for _ in range(size)]
     keys += [hot] * rng.choice([0, 0, 50, 400, 1500]) + [3 - hot] * rng.choice([0, 1, 3])
     keys += [3] * rng.randint(hot_in_both // 2, hot_in_both) + [0] * rng.choice([0, 2])

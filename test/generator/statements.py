@@ -26,6 +26,8 @@ UPPER_STAGES = [
     "SELECT size, count(*), max(n) FROM (SELECT+ {@n} AS n, count(*) AS size BODY GROUP BY 1) q GROUP BY 1",
     "SELECT q.*, c.id FROM (SELECT+ {@n} AS n, AGGREGATE BODY GROUP BY 1) q {LEFT|INNER|FULL} JOIN c USING (n)",
     "SELECT g, count(*), sum(w) FROM (SELECT+ {@id} AS id, {int} AS w BODY OFFSET 0) q JOIN c USING (id) GROUP BY 1",
+    "SELECT e.id, q.* FROM e LEFT JOIN (SELECT+ {@n} AS n, coalesce({int}, {int}, 0), 1 BODY) q USING (n)",
+    "SELECT count(w), sum(w) FROM (SELECT+ {@n} AS n, coalesce({int}, {int}, 0) AS w BODY) q FULL JOIN e USING (n)",
     "SELECT id FROM c WHERE n {IN|NOT IN|<> ALL} (SELECT+ {@n} BODY)",
     "SELECT ARRAY(SELECT+ DISTINCT {int} BODY ORDER BY 1)",
 ]
