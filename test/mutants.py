@@ -100,10 +100,12 @@ def main() -> int:
         with installation(make_arguments=["COPT=-O0"], source=source) as installed:
             for file, fault, text in chosen:
                 print(f"{file}: {fault}: ", end="", flush=True)
-                (source / "src" / file).write_text(text)
+                path = source / "src" / file
+                sound = path.read_text()
+                path.write_text(text)
                 installed.make("install", f"DESTDIR={installed.root}", "COPT=-O0 -w", source=source)
                 caught += is_caught(installed, arguments.seeds)
-                shutil.copyfile(ROOT / "src" / file, source / "src" / file)
+                path.write_text(sound)
     print(f"{caught} of {len(chosen)} caught")
     return int(caught < len(chosen) or not chosen)
 
