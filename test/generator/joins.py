@@ -37,6 +37,8 @@ FURTHER_CONDITIONS = [
     "y.id % 5 = x.id % 5",
     "length(x.pad) % 2 <> y.id % 2",
     "x.v + y.v = 100",
+    "(x.v + y.v IN (SELECT id FROM f) OR x.flag)",
+    "x.g + y.g < (SELECT count(*) FROM f WHERE f.g = x.g AND f.v > y.v AND f.id < 9)",
 ]
 INEQUALITIES = [
     *(f"x.{column} {{<|<=|>|>=|<>|<>}} y.{column}" for column in "v g id s x f d word code price big".split()),
@@ -109,6 +111,7 @@ class Joins:
 
     def restriction(self, table: str) -> str:
         simple = ["v < 60", "g IS NOT NULL AND v > length(current_user) * 3", "id > (SELECT count(*) FROM f)", "id < 9"]
+        simple += ["(v IN (SELECT id FROM f) OR flag)", "n NOT IN (SELECT id * 3 FROM f)"]
         simple += [f"id % 4 <> {self.parameter}", f"g = {self.parameter}", f"n <= {self.parameter} + 1"]
         return self.rng.choice(simple) if self.rng.random() < 0.6 else Scope(self.rng, [table]).condition()
 
