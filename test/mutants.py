@@ -11,7 +11,7 @@ from tools.server import ROOT, Installation, installation, private_directory, se
 
 # For each file: what goes wrong, and the edit that makes it so.
 MUTANTS = {
-    "plan/convert.c": [("an order is promised and not kept", "return goal.order ? (Path *)", "return 0 ? (Path *)")],
+    "plan/convert.c": [("an order is promised and not kept", "path = (Path *) create_sort_path(", "create_sort_path(")],
     "plan/split.c": [("WHERE decides an outer join's matches", "(!IS_OUTER_JOIN(type) ||", "(true ||")],
     "plan/path.c": [("the other input's uniqueness is used", "= is_unique(split, i);", "= is_unique(split, !i);")],
     "plan/not_in.c": [("NOT IN ignores NULLs", "has_nulls ? (Node *) not_false", "false ? (Node *) not_false")],
@@ -25,12 +25,14 @@ MUTANTS = {
         ("a sum has the lesser scale", "excess > 0 ? a : b", "excess > 0 ? b : a"),
         ("a quotient is not rounded", "quotient += 2 *", "quotient += 0 *"),
     ],
-    "scan/deform.c": [("an added column loses its default", "+ i, missing, isnull)", "+ i, (Datum) 0, true)")],
+    "scan/walk.c": [("an added column loses its default", "+ i, missing, isnull)", "+ i, (Datum) 0, true)")],
     "scan/nestloop.c": [("an outer row's columns outlive it", "source->nrepeated = 0;", "")],
     "aggregate/aggregator.c": [
         ("weights are ignored", "rows.weights = input->weights;", ""),
-        ("DISTINCT with FILTER loses groups", "|= arguments->filter == NULL", "= true"),
         ("DISTINCT values survive a rescan", "grouper_reset(((DistinctSet *) lfirst(cell))->grouper);", "{}"),
+    ],
+    "aggregate/aggregator_setup.c": [
+        ("DISTINCT with FILTER loses groups", "|= arguments->filter == NULL", "= true"),
     ],
     "aggregate/numeric_sum.c": [("a sum loses its scale", "= Max(total->scale, scale);", "= scale;")],
     "join/collect.c": [("held rows with NULL keys are lost", "if (join->spec.rule.keep[HELD])", "if (false)")],
@@ -58,8 +60,8 @@ MUTANTS = {
         ("lookups miss a changed parameter", "UpdateChangedParamSet(node->lookups.join, changed);", "{}"),
     ],
     "nodes/join_whole.c": [
-        ("a changed parameter keeps the held side", "held->state->chgParam != NULL ||", ""),
-        ("a held side lacks the rows of lookups", "(node->lookups.join && node->held == INPUT_OUTER)", "false"),
+        ("a changed parameter keeps the held side", "is_stale = held->state->chgParam != NULL ||", "is_stale ="),
+        ("a held side lacks the rows of lookups", "is_stale || node->held == INPUT_OUTER", "is_stale"),
     ],
     "nodes/cache.c": [("a cache outlives another parameter", "cache_table_clear(&node->table);", "{}")],
 }
