@@ -19,11 +19,11 @@ SELECT shape($$SELECT (SELECT /*+ skewjoin(c) */ count(*) FROM orders o JOIN cus
   FROM orders o JOIN customers c ON o.customer = c.id$$);
 
 -- Views, subqueries, CTEs, functions and VALUES lists, pulled up or not.
-CREATE VIEW sales AS SELECT o.customer AS buyer, r.name FROM orders o JOIN regions r ON o.region = r.id;
+CREATE VIEW regional_orders AS SELECT o.customer AS buyer, r.name FROM orders o JOIN regions r ON o.region = r.id;
 CREATE FUNCTION orders_over(least_amount int) RETURNS TABLE (buyer int) LANGUAGE sql STABLE
 AS 'SELECT customer FROM orders WHERE amount > least_amount';
 SET join_collapse_limit = 1;
-SELECT shape($$SELECT /*+ skewjoin(s(buyer)) */ s.name FROM sales s JOIN customers c ON s.buyer = c.id$$);
+SELECT shape($$SELECT /*+ skewjoin(s(buyer)) */ s.name FROM regional_orders s JOIN customers c ON s.buyer = c.id$$);
 RESET join_collapse_limit;
 SELECT shape($$SELECT /*+ skewjoin(q(code)('1')) */ 1 FROM (SELECT customer::text AS code FROM orders) q JOIN customers c ON code = name$$);
 SELECT shape($$WITH w AS (SELECT * FROM orders) SELECT /*+ skewjoin(w(customer)) */ 1 FROM w JOIN customers c ON w.customer = c.id$$);

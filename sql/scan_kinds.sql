@@ -126,13 +126,13 @@ SELECT verify($$SELECT t, (SELECT sum(id) FROM (SELECT /*+ mapjoin(r) */ v.id FR
   WHERE v.tenant = t AND v.id + r.id > 2000 OFFSET 0) FROM unnest('{1, 3, 2, 1, 6}'::int[]) t$$, 'rows');
 
 -- A nested loop: outer rows with thousands of matches, some, and none.
-CREATE TABLE tenants AS SELECT id, nullif('tenant ' || n, 'tenant 4') AS name FROM unnest('{1, 3, 2, 1, 1, 6, NULL}'::int[]) WITH ORDINALITY t (id, n);
-ANALYZE tenants;
+CREATE TABLE visitors AS SELECT id, nullif('tenant ' || n, 'tenant 4') AS name FROM unnest('{1, 3, 2, 1, 1, 6, NULL}'::int[]) WITH ORDINALITY t (id, n);
+ANALYZE visitors;
 SET enable_hashjoin = off;
 SET enable_mergejoin = off;
 SET enable_memoize = off;
-SELECT check_scan($$SELECT version AS k, t.name, url FROM tenants t JOIN visits ON tenant = t.id OFFSET 0$$, 'no_skewjoin(t)');
-SELECT check_scan($$SELECT version AS k, t.name, url FROM tenants t LEFT JOIN visits ON tenant = t.id AND visits.id % 5 > 0 OFFSET 0$$, 'no_skewjoin(t)');
+SELECT check_scan($$SELECT version AS k, t.name, url FROM visitors t JOIN visits ON tenant = t.id OFFSET 0$$, 'no_skewjoin(t)');
+SELECT check_scan($$SELECT version AS k, t.name, url FROM visitors t LEFT JOIN visits ON tenant = t.id AND visits.id % 5 > 0 OFFSET 0$$, 'no_skewjoin(t)');
 RESET ALL;
 
-DROP TABLE visits, chosen, tenants;
+DROP TABLE visits, chosen, visitors;
