@@ -130,3 +130,14 @@ FROM unnest('{0, 1000}'::int[]) work;
 -- A hashed subplan in the join's condition follows a parameter from two levels up.
 SELECT limited($$SELECT v, (SELECT /*+ skewjoin(l) */ sum(i.id) FROM invoices i JOIN lines l ON l.invoice = i.id
   AND (price + paid IN (SELECT grade FROM grades WHERE grade = v) OR n + paid < 0) WHERE tenant = (SELECT 1)) FROM generate_series(1, 3) v$$, 50);
+
+-- EXISTS finds a common value at the start of a table with no index; rare ones end that.
+CREATE TABLE marks AS SELECT i % 5 AS grade FROM generate_series(1, 20000) i;
+ANALYZE marks;
+SET enable_hashjoin = off;
+SET enable_mergejoin = off;
+SET enable_hashagg = off;
+SELECT same_ways(format('SELECT /*+ skewjoin(m) */ grade FROM grades g WHERE %s EXISTS (SELECT FROM marks m WHERE m.grade = g.grade)', negation))
+FROM unnest('{"", NOT}'::text[]) negation;
+SELECT same_ways('SELECT /*+ skewjoin(m) */ id FROM tenants t WHERE id * 0 = 0 AND id * 0 + 1 = 1 AND EXISTS (SELECT FROM marks m WHERE m.grade = t.id)');
+RESET ALL;

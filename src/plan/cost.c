@@ -14,11 +14,10 @@
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 #include "utils/lsyscache.h"
-#include "utils/selfuncs.h"
 
 #include "compat.h"
-#include "plan/planning.h"
 #include "join/shares.h"
+#include "plan/planning.h"
 
 /* In units of cpu_operator_cost. */
 #define HELD_ROW_COST 1.2
@@ -65,16 +64,12 @@ count_keys_by_reference(const Split *split)
 static double
 rows_held(const Split *split, const JoinPlan *plan, double rows, int keys_by_reference)
 {
-	List *values = NIL;
-	ListCell *cell;
 	double nkeys;
 
 	if ((split->type != JOIN_SEMI && split->type != JOIN_ANTI) || plan->held != INPUT_INNER ||
 		split->filter || keys_by_reference > 0)
 		return rows;
-	foreach(cell, split->keys)
-		values = lappend(values, ((JoinKey *) lfirst(cell))->value[INPUT_INNER]);
-	nkeys = estimate_num_groups(split->root, values, rows, NULL, NULL);
+	nkeys = split_count_keys(split, INPUT_INNER, rows);
 	return nkeys <= 256 ? Min(rows, nkeys + 0.2 * rows) : rows;
 }
 

@@ -2,6 +2,7 @@
  * lookups.c
  *	  The stock join that the node starts with, for as long as the rows are few.
  *
+ * A lookup goes through an index or, where it should stop early, is a plain scan.
  * Only a nested loop can give an index scan its parameters.  So the node has a
  * third child: a whole stock join, whose outer input is a SkewFeed through which
  * the node passes it rows.  It tests the clauses that decide a match, and returns
@@ -21,6 +22,9 @@
 
 /* A whole read that costs less is not worth trying to avoid, unless stock does. */
 #define LEAST_WHOLE_COST 100.0
+
+/* With so many rows for each key, a scan comes to the first of them soon. */
+#define MANY_MATCHES 100
 
 /* The inner relation is planned twice over, which only a local table is sure to allow. */
 static bool
@@ -137,15 +141,35 @@ is_too_large(const Split *split, JoinInput driver)
 		   (is_unfiltered(split->root, rel) || multiplies(split->root, rel));
 }
 
-/* Should the matches of one of the driver's rows fill the LIMIT?  Then no index is needed. */
+/* Should the matches of one outer row fill the LIMIT? */
 static bool
-one_scan_suffices(const Split *split, JoinInput driver, Goal goal)
+one_row_fills_limit(const Split *split, Goal goal)
 {
 	double wanted = split->root->tuple_fraction;
 
 	return goal.first_rows && wanted >= 1 && split->type != JOIN_ANTI &&
-		   !is_partial(&split->stock->path) && !IsA(split->paths[!driver], GatherPath) &&
-		   split->joinrel->rows >= wanted * split->inputs[driver]->rows;
+		   split->joinrel->rows >= wanted * split->inputs[INPUT_OUTER]->rows;
+}
+
+/* Does stock's nested loop stop at each outer row's first match, which should come early? */
+static bool
+first_match_is_near(const Split *split)
+{
+	double rows = split->inputs[INPUT_INNER]->rows;
+
+	if (!IsA(split->stock, NestPath) || split_is_not_in(split) ||
+		(split->stock->jointype != JOIN_SEMI && split->stock->jointype != JOIN_ANTI))
+		return false;
+	return rows >= MANY_MATCHES * split_count_keys(split, INPUT_INNER, rows);
+}
+
+/* Will a lookup read so little of the inner table that it needs no index? */
+static bool
+scan_stops_early(const Split *split, Goal goal)
+{
+	if (is_partial(&split->stock->path) || IsA(split->paths[INPUT_INNER], GatherPath))
+		return false;
+	return one_row_fills_limit(split, goal) || first_match_is_near(split);
 }
 
 /* For a join that stock reads whole: a way to find the rows that match one of the driver's. */
@@ -174,7 +198,7 @@ find_lookup_path(const Split *split, JoinInput driver, Goal goal)
 	}
 
 	/* With no Material above it, a scan counts as work by the buffers that it touches. */
-	if (best == NULL && one_scan_suffices(split, driver, goal))
+	if (best == NULL && driver == INPUT_OUTER && scan_stops_early(split, goal))
 		best = split->paths[!driver];
 	return best && allows_lookups(split, driver) ? best : NULL;
 }

@@ -141,6 +141,7 @@ extern void definition_hooks_install(void);
 /* split.c */
 extern void split_describe(Split *split, Planning *planning, PlannerInfo *root, JoinPath *stock);
 extern bool split_is_not_in(const Split *split);
+extern double split_count_keys(const Split *split, JoinInput input, double rows);
 extern void split_commute(Split *split);
 extern Expr *without_relabeling(Expr *expression);
 extern bool is_computed_from(const Split *split, Node *value, JoinInput input);

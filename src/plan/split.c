@@ -9,6 +9,7 @@
 #include "optimizer/pathnode.h"
 #include "optimizer/paths.h"
 #include "utils/lsyscache.h"
+#include "utils/selfuncs.h"
 
 #include "compat.h"
 #include "plan/planning.h"
@@ -142,6 +143,18 @@ bool
 split_is_not_in(const Split *split)
 {
 	return split->keys && ((JoinKey *) linitial(split->keys))->nulls == NULLS_MATCH_ALL;
+}
+
+/* The estimated number of different keys in so many of the input's rows. */
+double
+split_count_keys(const Split *split, JoinInput input, double rows)
+{
+	List *values = NIL;
+	ListCell *cell;
+
+	foreach(cell, split->keys)
+		values = lappend(values, ((JoinKey *) lfirst(cell))->value[input]);
+	return estimate_num_groups(split->root, values, rows, NULL, NULL);
 }
 
 /* Let the inputs change places.  The caller sees to the join's type. */
