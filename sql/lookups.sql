@@ -141,3 +141,8 @@ SELECT same_ways(format('SELECT /*+ skewjoin(m) */ grade FROM grades g WHERE %s 
 FROM unnest('{"", NOT}'::text[]) negation;
 SELECT same_ways('SELECT /*+ skewjoin(m) */ id FROM tenants t WHERE id * 0 = 0 AND id * 0 + 1 = 1 AND EXISTS (SELECT FROM marks m WHERE m.grade = t.id)');
 RESET ALL;
+
+-- A volatile condition on a table that stock reads once is not tested again for each outer row.
+CREATE SEQUENCE tests;
+SELECT count(*) FROM rows_of('SELECT /*+ skewjoin(l) */ n FROM invoices i JOIN lines l ON l.invoice = i.id WHERE i.title >= (SELECT ''invoice 9999'') AND nextval(''tests'') + price > 0');
+SELECT currval('tests') = count(*) FROM lines;

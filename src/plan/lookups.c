@@ -14,6 +14,7 @@
 #include "catalog/pg_type.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/cost.h"
+#include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
 #include "optimizer/tlist.h"
 #include "parser/parsetree.h"
@@ -184,6 +185,10 @@ find_lookup_path(const Split *split, JoinInput driver, Goal goal)
 	if (rel->reloptkind != RELOPT_BASEREL || IsA(split->paths[!driver], UniquePath) ||
 		split->stock->path.param_info || whole < LEAST_WHOLE_COST || !enable_nestloop ||
 		(!goal.first_rows && is_too_large(split, driver)))
+		return NULL;
+
+	/* Stock tests each row once, and lookups would test it for every outer row. */
+	if (contain_volatile_functions((Node *) rel->baserestrictinfo))
 		return NULL;
 
 	foreach(cell, rel->cheapest_parameterized_paths)
