@@ -139,7 +139,7 @@ SET enable_mergejoin = off;
 SET enable_hashagg = off;
 SELECT same_ways(format('SELECT /*+ skewjoin(m) */ grade FROM grades g WHERE %s EXISTS (SELECT FROM marks m WHERE m.grade = g.grade)', negation))
 FROM unnest('{"", NOT}'::text[]) negation;
-SELECT same_ways('SELECT /*+ skewjoin(m) */ id FROM tenants t WHERE id * 0 = 0 AND id * 0 + 1 = 1 AND EXISTS (SELECT FROM marks m WHERE m.grade = t.id)');
+SELECT same_ways('SELECT /*+ skewjoin(m) */ id FROM tenants t WHERE id % 200 = 1 AND NOT EXISTS (SELECT FROM marks m WHERE m.grade = t.id)');
 RESET ALL;
 
 -- A volatile condition on a table that stock reads once is not tested again for each outer row.
