@@ -266,7 +266,7 @@ split_is_left_to_stock(const Split *split)
 		return false;
 
 	/* Once NOT IN has become a join, stock could run it only as a nested loop. */
-	if (split->keys && ((JoinKey *) linitial(split->keys))->nulls == NULLS_MATCH_ALL)
+	if (split_is_not_in(split))
 		return false;
 
 	auction = open_auction(split);
