@@ -79,12 +79,20 @@ make_search_term(const PlannedTerm *term, JoinInput held)
 						.held_streamed = term->compare[held]};
 }
 
-/* The label of a skewed row's key, for EXPLAIN ANALYZE. */
+/* Hot keys pay on the streamed side, which is not the planned one after a change of sides. */
+static JoinInput
+sampled_input(const JoinPlan *plan, JoinInput held)
+{
+	return plan->is_hinted ? plan->skewed : (JoinInput) !held;
+}
+
+/* The label of a sampled row's key, for EXPLAIN ANALYZE. */
 static void *
 describe_key(void *arg, const Batch *batch, int row)
 {
 	JoinNode *node = arg;
-	TupleDesc desc = ExecGetResultType(node->children[node->plan.skewed].state);
+	JoinInput sampled = sampled_input(&node->plan, node->held);
+	TupleDesc desc = ExecGetResultType(node->children[sampled].state);
 	MemoryContext scratch = AllocSetContextCreate(CurrentMemoryContext, "skewjoin label",
 												  ALLOCSET_DEFAULT_SIZES);
 	MemoryContext caller = MemoryContextSwitchTo(scratch);
@@ -92,7 +100,7 @@ describe_key(void *arg, const Batch *batch, int row)
 	char *label;
 	ListCell *cell;
 
-	foreach(cell, node->plan.key_columns[node->plan.skewed])
+	foreach(cell, node->plan.key_columns[sampled])
 	{
 		const Column *column = &batch->columns[lfirst_int(cell)];
 
@@ -110,7 +118,7 @@ make_skew_spec(JoinNode *node, JoinInput held)
 {
 	const JoinPlan *plan = &node->plan;
 
-	return (SkewSpec){.side = side_of(plan->skewed, held),
+	return (SkewSpec){.side = side_of(sampled_input(plan, held), held),
 					  .topk = plan->given_keys ? 0 : node->topk,
 					  .describe = join_node_state(node)->instrument ? describe_key : NULL,
 					  .describe_arg = node,
