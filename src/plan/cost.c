@@ -73,8 +73,11 @@ rows_held(const Split *split, const JoinPlan *plan, double rows, int keys_by_ref
 	return nkeys <= 256 ? Min(rows, nkeys + 0.2 * rows) : rows;
 }
 
-/* Set the path's rows and the costs of a whole read, for its choice of held input. */
-void
+/*
+ * Set the path's rows and the costs of a whole read, for its choice of held input.
+ * Returns whether that is expected to fit in memory.
+ */
+bool
 cost_join(const Split *split, JoinPathData *join)
 {
 	Path *path = &join->custom.path;
@@ -91,6 +94,8 @@ cost_join(const Split *split, JoinPathData *join)
 	/* An input that is not partial is read by one process, but its rows may meet in any. */
 	double held_part = parallel_divisor(held) / parallel_divisor(path);
 	double streamed_rows = streamed->rows * parallel_divisor(streamed) / parallel_divisor(path);
+	bool fits = held_bytes + all_kept * RUN_OVERHEAD <=
+				(double) budget_share(get_hash_memory_limit(), SHARE_RESIDENT);
 	QualCost clauses;
 	Cost streaming;
 
@@ -106,8 +111,7 @@ cost_join(const Split *split, JoinPathData *join)
 	streaming = streamed->total_cost - streamed->startup_cost +
 				cpu_operator_cost * streamed_rows * (key_cost + STREAMED_ROW_COST);
 
-	if (held_bytes + all_kept * RUN_OVERHEAD >
-		(double) budget_share(get_hash_memory_limit(), SHARE_RESIDENT))
+	if (!fits)
 	{
 		double bytes = held_bytes / parallel_divisor(path) +
 					   streamed_rows * (streamed->pathtarget->width + ROW_OVERHEAD);
@@ -123,6 +127,7 @@ cost_join(const Split *split, JoinPathData *join)
 	path->total_cost = path->startup_cost + streaming +
 					   path->rows * (clauses.per_tuple + cpu_operator_cost * RESULT_ROW_COST +
 									 path->pathtarget->cost.per_tuple);
+	return fits;
 }
 
 /*

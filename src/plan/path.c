@@ -195,6 +195,7 @@ make_join_path(const Split *split, const Claim *claim, const JoinParts *parts)
 	JoinPathData *best = make_path(split, claim, parts);
 	JoinPathData trial = *best;
 	bool found = false;
+	bool fits;
 
 	for (JoinInput held = INPUT_OUTER; held < NUM_INPUTS; held++)
 	{
@@ -202,8 +203,14 @@ make_join_path(const Split *split, const Claim *claim, const JoinParts *parts)
 			continue;
 		trial.plan.held = held;
 		trial.plan.skewed = claim->hints && !claim->is_mapjoin ? claim->input : (JoinInput) !held;
-		cost_join(split, &trial);
-		if (!found || trial.custom.path.total_cost <= best->custom.path.total_cost)
+		fits = cost_join(split, &trial);
+
+		/*
+		 * A parallel join cannot change sides.  If its lookups give up, the outer rows
+		 * are many whatever was estimated, so the inner ones are the safer to hold.
+		 */
+		if (!found || (fits && parts->lookups && trial.custom.path.parallel_aware) ||
+			trial.custom.path.total_cost <= best->custom.path.total_cost)
 			*best = trial;
 		found = true;
 	}

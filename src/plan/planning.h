@@ -172,7 +172,7 @@ extern bool join_is_possible(const Split *split, const Claim *claim);
 extern Path *make_join_path(const Split *split, const Claim *claim, const JoinParts *parts);
 
 /* cost.c */
-extern void cost_join(const Split *split, JoinPathData *join);
+extern bool cost_join(const Split *split, JoinPathData *join);
 extern void cost_lookups(const Split *split, JoinPathData *join);
 
 /* create.c */
