@@ -50,7 +50,10 @@ with_keys(const Split *split, JoinInput input, Path *path, List *terms, List **k
 									 0);
 		}
 		*key_columns = lappend_int(*key_columns, column);
-		if (key->nulls == NULLS_NEVER_MATCH && lnext(split->keys, cell))
+
+		/* Two copies of a subplan would share one plan, and only one would see its parameters change. */
+		if (key->nulls == NULLS_NEVER_MATCH && lnext(split->keys, cell) &&
+			!contain_subplans((Node *) value))
 			earlier_are_present = lappend(earlier_are_present, make_null_test(value, IS_NOT_NULL));
 	}
 
