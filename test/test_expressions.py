@@ -245,7 +245,9 @@ def check(db: Connection, expression: str, has_kernels: bool = True) -> None:
             assert raised.value.diag.message_primary == error, expression
 
     counted = f"SELECT /*+ skewjoin(answers) */ count({expression}) FROM answers JOIN one USING (k)"
-    parts = by_row(explain(db, counted, "VERBOSE"))
+    with db.transaction():
+        db.execute("SET LOCAL skewjoin.mode = force")  # or so few rows are left to the server's Aggregate
+        parts = by_row(explain(db, counted, "VERBOSE"))
     assert (not parts) == has_kernels, (expression, parts)
 
 
