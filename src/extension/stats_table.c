@@ -116,12 +116,14 @@ stats_table_install(void)
 bool
 stats_table_attach(void)
 {
-	MemoryContext context = CurrentMemoryContext;
-	ResourceOwner owner = CurrentResourceOwner;
+	MemoryContext context;
+	ResourceOwner owner;
 
 	if (sets || !HAS_DSM_REGISTRY)
 		return sets != NULL;
 
+	context = CurrentMemoryContext;
+	owner = CurrentResourceOwner;
 	BeginInternalSubTransaction(NULL);
 	PG_TRY();
 	{
