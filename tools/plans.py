@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 from tools.server import Connection
@@ -23,9 +24,15 @@ def value(connection: Connection, query: str) -> Any:
 
 
 def multiset(connection: Connection, query: str) -> list[bytes]:
-    """All the rows as text, in an order that does not depend on the plan."""
-    with connection.cursor().copy(f"COPY ({query}) TO STDOUT") as copy:
-        return sorted(b"".join(copy).split(b"\n"))
+    """All the rows as text, in an order that does not depend on the plan.
+
+    They pass through a file beside the server's socket, because the driver is slow to fetch many.
+    """
+    file = Path(connection.info.host) / f"rows-{connection.info.backend_pid}"
+    connection.execute(f"COPY ({query}) TO '{file}'")
+    rows = file.read_bytes().split(b"\n")
+    file.unlink()
+    return sorted(rows)
 
 
 def nodes(plan: Plan) -> Iterator[Plan]:
