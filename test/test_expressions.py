@@ -244,10 +244,9 @@ def check(db: Connection, expression: str, has_kernels: bool = True) -> None:
                 db.execute(filtered(f"CASE WHEN id = {row} THEN {differs} END"))
             assert raised.value.diag.message_primary == error, expression
 
-    counted = f"SELECT /*+ skewjoin(answers) */ count({expression}) FROM answers JOIN one USING (k)"
-    with db.transaction():
-        db.execute("SET LOCAL skewjoin.mode = force")  # or so few rows are left to the server's Aggregate
-        parts = by_row(explain(db, counted, "VERBOSE"))
+    plan = explain(db, f"SELECT /*+ skewjoin(o) */ count({expression}) FROM operands o JOIN one USING (k)", "VERBOSE")
+    assert plan.get("Custom Plan Provider") == "SkewAgg", expression
+    parts = by_row(plan)
     assert (not parts) == has_kernels, (expression, parts)
 
 

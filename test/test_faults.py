@@ -21,7 +21,7 @@ ENDLESS_ROWS = "(SELECT generate_series(1, 2000000000) AS k)"
 ENDLESS = {
     "holding": f"SELECT /*+ mapjoin(e) */ count(*) FROM {ENDLESS_ROWS} e JOIN dim USING (k)",
     "streaming": f"SELECT /*+ mapjoin(d) */ count(*) FROM {ENDLESS_ROWS} e JOIN dim d USING (k)",
-    "one group": "SELECT /*+ skewjoin(a) */ count(*) FROM same a JOIN same b USING (k)",
+    "one group": "SELECT /*+ skewjoin(a) */ max(a.id # b.id) FROM same a JOIN same b USING (k)",
     "one group, no matches": "SELECT /*+ skewjoin(a) */ 1 FROM same a JOIN same b ON a.k = b.k AND a.id + b.id < 0",
     "one group, anti": "SELECT /*+ mapjoin(a) */ count(*) FROM same a "
     "WHERE NOT EXISTS (SELECT FROM same b WHERE a.k = b.k AND a.id + b.id < 0)",
