@@ -57,6 +57,7 @@ copy_visible_lines(Buffer buffer, ItemIdData *lines)
 static inline HeapTupleHeader
 find_visible_tuple(Page page, const ItemIdData *lines, int nlines, OffsetNumber line)
 {
+	/* NOLINTNEXTLINE(clang-analyzer-core.Undefined*): lines are numbered from 1 */
 	if (line <= nlines && ItemIdIsRedirected(&lines[line - 1]))
 		line = ItemIdGetRedirect(&lines[line - 1]);
 	if (line > nlines || !ItemIdIsNormal(&lines[line - 1]))

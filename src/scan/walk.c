@@ -81,6 +81,7 @@ step_over_nullable(Walk *walk, uint8 bit, Size alignment, Datum *values, bool by
 	{
 		uintptr_t cursor = (uintptr_t) cursors[i] + offset;
 		uintptr_t start = TYPEALIGN(alignment, cursor);
+		/* NOLINTNEXTLINE(clang-analyzer-core.Undefined*): loaded if in_all lacks a bit */
 		uintptr_t absent = (uintptr_t) ((walk->present[i] & bit) != 0) - 1;
 
 		if (values && byval)
@@ -124,6 +125,7 @@ step_over_varlena(Walk *walk, uint8 bit, Size alignment, Datum *values)
 		char *value = cursors[i] + offset;
 		char *end = value;
 
+		/* NOLINTNEXTLINE(clang-analyzer-core.Undefined*): loaded if in_all lacks a bit */
 		if (bit != 0 && (walk->present[i] & bit) == 0)
 			value = NULL;
 		else if (likely(VARATT_IS_1B(value) && !VARATT_IS_1B_E(value)))

@@ -60,6 +60,7 @@ read_values(const HeapTupleHeader *tuples, char *const *cursors, int count, Size
 			Datum *restrict values, bool byval, int length)
 {
 	for (int i = 0; i < count; i++)
+		/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): callers give tuples or cursors */
 		values[i] = fetch_att((tuples ? (char *) tuples[i] + tuples[i]->t_hoff : cursors[i]) +
 								  offset,
 							  byval, length);
