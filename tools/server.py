@@ -142,8 +142,12 @@ class Server:
         return done.stdout
 
     def initialize(self, *options: str) -> None:
-        defaults = ["-U", "postgres", "-A", "trust", "-E", "UTF8", "--locale=C.UTF-8", "--no-sync"]
-        self.run("initdb", "-D", str(self.data), *defaults, *options)
+        """initdb is slow, so the installation keeps its result to be copied."""
+        model = self.installation.root / "".join(["cluster", *options])
+        if not model.exists():
+            defaults = ["-U", "postgres", "-A", "trust", "-E", "UTF8", "--locale=C.UTF-8", "--no-sync"]
+            self.run("initdb", "-D", str(model), *defaults, *options)
+        subprocess.run(["cp", "-a", model, self.data], check=True)
 
     def start(self, *settings: str) -> None:
         base = ["listen_addresses=''", f"unix_socket_directories='{self.home}'", "fsync=off", "jit=off"]
