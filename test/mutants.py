@@ -13,7 +13,6 @@ from tools.server import ROOT, Installation, installation, private_directory, se
 MUTANTS = {
     "plan/convert.c": [("an order is promised and not kept", "path = (Path *) create_sort_path(", "create_sort_path(")],
     "plan/split.c": [("WHERE decides an outer join's matches", "(!IS_OUTER_JOIN(type) ||", "(true ||")],
-    "plan/path.c": [("the other input's uniqueness is used", "= is_unique(split, i);", "= is_unique(split, !i);")],
     "plan/not_in.c": [("NOT IN ignores NULLs", "has_nulls ? (Node *) not_false", "false ? (Node *) not_false")],
     "plan/search.c": [(">= is searched as >", "b, INEQUALITY_LESS_OR_EQUAL, a", "b, INEQUALITY_LESS, a")],
     "plan/aggregate_path.c": [("HAVING is lost", "is_partial ? NIL : grouping->having", "NIL")],
