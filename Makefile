@@ -16,6 +16,11 @@ PG_CPPFLAGS = -I$(ROOT)/src -DPGDLLEXPORT='__attribute__((visibility("default"))
 PG_CFLAGS = -O3 -fvisibility=hidden
 override with_llvm = no
 
+# The compiler lists each object's headers beside it.
+DEPENDENCIES = $(OBJS:.o=.d)
+PG_CPPFLAGS += -MMD -MP
+EXTRA_CLEAN = $(DEPENDENCIES)
+
 # Callbacks have the parameters that the server gives them, used or not.
 ifdef STRICT
 PG_CFLAGS += -Wall -Wextra -Werror -Wno-unused-parameter -isystem $(includedir_server)
@@ -35,7 +40,8 @@ endif
 include $(PGXS)
 # The server may have been built by a newer compiler than ours.
 override CFLAGS := $(filter-out -Wmissing-variable-declarations,$(CFLAGS))
-$(OBJS): $(call in_root,src/*.h src/*/*.h) | folders
+$(OBJS): Makefile | folders
+-include $(DEPENDENCIES)
 
 # For a build outside the source tree.
 .PHONY: folders
