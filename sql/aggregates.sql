@@ -33,6 +33,7 @@ RETURN (SELECT error_of(query) WHERE error_of(query) = stock_error_of(query) AND
 -- A hint brings the node; without one, on tiny tables or without a join, the plan is stock's.
 SELECT grouped($$SELECT /*+ skewjoin(o) */ count(*), count(note), count(c.id), sum(amount), sum(credit), sum(o.region)
   FROM orders o FULL JOIN customers c ON o.customer = c.id$$);
+SET skewjoin.mode = hint;
 SELECT count(*) FROM nodes_of(plan_of($$SELECT count(*) FROM orders o JOIN customers c ON o.customer = c.id$$), 'SkewAgg');
 SET skewjoin.mode = auto;
 SELECT count(*) FROM nodes_of(plan_of($$SELECT count(*) FROM regions a JOIN regions b USING (id)$$), 'SkewAgg');
