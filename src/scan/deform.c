@@ -19,7 +19,7 @@
 #include "scan/walk.h"
 
 /* Two cache lines of a tuple are prefetched, which leave no gap up to this distance. */
-#define MAX_REACH ((int) offsetof(HeapTupleHeaderData, t_infomask2) + 64)
+#define MAX_REACH ((int) offsetof(HeapTupleHeaderData, t_infomask2) + CACHE_LINE_BYTES)
 
 /* Load these columns in some adjacent rows. */
 static void
@@ -67,11 +67,7 @@ count_never_null(const HeapTupleHeader *tuples, int ntuples, int limit)
 	return limit;
 }
 
-/*
- * Learn the layout of some more rows from their headers.  This is the first
- * touch of a tuple.  Tuples lie in descending order, which defeats the
- * processor's own prefetching, so we ask for those of the next chunk.
- */
+/* Learn the layout of some more rows from their headers, and call up the next chunk. */
 static void
 survey_rows(Deformer *deformer, int first, int count)
 {
@@ -83,8 +79,8 @@ survey_rows(Deformer *deformer, int first, int count)
 
 	for (int i = 0; i < count; i++)
 	{
-		prefetch_for_later(&tuples[i + ahead]->t_infomask2);
-		prefetch_for_later((char *) tuples[i + ahead] + reach);
+		__builtin_prefetch(&tuples[i + ahead]->t_infomask2);
+		__builtin_prefetch((char *) tuples[i + ahead] + reach);
 		flags |= tuples[i]->t_infomask;
 		fewest = Min(fewest, (int) HeapTupleHeaderGetNatts(tuples[i]));
 	}
@@ -190,6 +186,12 @@ bool
 deformer_has_offset(const Deformer *deformer, int column)
 {
 	return column < deformer->nfixed;
+}
+
+int
+deformer_reach(const Deformer *deformer)
+{
+	return deformer->reach;
 }
 
 Deformer *

@@ -21,6 +21,9 @@ extern Deformer *deformer_create(TupleDesc desc, Batch *batch, const Bitmapset *
 /* Is the column at one offset in all tuples that have no NULL before it? */
 extern bool deformer_has_offset(const Deformer *deformer, int column);
 
+/* How far into a tuple the columns are likely to extend. */
+extern int deformer_reach(const Deformer *deformer);
+
 /* To start a batch, put its tuples in this array and call deformer_begin(). */
 extern HeapTupleHeader *deformer_tuples(const Deformer *deformer);
 extern void deformer_begin(Deformer *deformer, int ntuples);

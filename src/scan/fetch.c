@@ -88,15 +88,17 @@ fetch_reset(Fetcher *fetcher)
 {
 	pins_release(&fetcher->pins);
 	fetcher->pin_limit = 0;
+	fetcher->foresight = (Foresight){0};
 	fetcher->ended = false;
 	fetcher->started = false;
 	fetcher->tid_pending = false;
 }
 
 void
-fetch_init(Fetcher *fetcher, ScanState *node)
+fetch_init(Fetcher *fetcher, ScanState *node, int reach)
 {
 	fetcher->node = node;
+	fetcher->reach = reach;
 	pins_init(&fetcher->pins);
 	fetch_reset(fetcher);
 }

@@ -8,14 +8,17 @@
 #include "access/htup_details.h"
 #include "nodes/execnodes.h"
 
+#include "scan/foresight.h"
 #include "scan/pins.h"
 
 typedef struct Fetcher
 {
 	ScanState *node;
+	int reach;	 /* how far into a tuple its reader is likely to go */
 	PinSet pins; /* on the latest tuples' pages, but for the one that the scan itself has pinned */
 	int pin_limit; /* grows from zero, so that the first rows do not wait for a full batch */
 	Buffer buffer; /* the page of the last tuple */
+	Foresight foresight;
 	bool ended;
 
 	/* Some of the latest tuples came from a lossy index, and have yet to meet its condition. */
@@ -31,7 +34,7 @@ extern bool fetch_can_read(PlanState *node);
 /* The condition that needs_recheck refers to. */
 extern List *fetch_recheck_clauses(const Plan *plan);
 
-extern void fetch_init(Fetcher *fetcher, ScanState *node);
+extern void fetch_init(Fetcher *fetcher, ScanState *node, int reach);
 
 /* The tuples stay in place until the next call or reset.  Returns zero at the end. */
 extern int fetch_tuples(Fetcher *fetcher, HeapTupleHeader *tuples, int room);

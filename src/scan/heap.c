@@ -306,7 +306,7 @@ open_tuples(ScanState *node, const SourceRequest *request)
 	source->scope = (ExprScope){&node->ps, batch, desc, request->allowance / (source->ngroups + 1)};
 	source->deformer = deformer_create(desc, batch, columns);
 	source->rows = selection_create(batch->capacity);
-	fetch_init(&source->fetcher, node);
+	fetch_init(&source->fetcher, node, deformer_reach(source->deformer));
 	return &source->base;
 }
 

@@ -29,18 +29,4 @@ trusts_all_visible(Snapshot snapshot)
 	return !snapshot->takenDuringRecovery && !IsolationIsSerializable();
 }
 
-/*
- * A table that was read into free buffers lies in consecutive ones, so the start
- * of its next page can be on its way while the server looks for it.  A wrong
- * guess does no harm, since a prefetch never faults.
- */
-static inline void
-prefetch_next_buffer(Buffer buffer, int nbytes)
-{
-	const char *next = (const char *) BufferGetPage(buffer) + BLCKSZ;
-
-	for (int offset = 0; offset < nbytes; offset += 64)
-		prefetch_for_later(next + offset);
-}
-
 #endif /* SKEWJOIN_TAKE_H */

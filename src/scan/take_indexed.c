@@ -18,18 +18,23 @@
 
 #include "scan/take.h"
 
+/* Before 16, the order of an index that has none is "no movement". */
+static inline ScanDirection
+scan_direction(const IndexScanState *node)
+{
+	ScanDirection order = castNode(IndexScan, node->ss.ps.plan)->indexorderdir;
+
+	return ScanDirectionIsBackward(order) ? order : ForwardScanDirection;
+}
+
 /* Have the next TID in xs_heaptid, unless the index has ended. */
 static inline bool
 peek_tid(Fetcher *fetcher, IndexScanState *node)
 {
 	if (!fetcher->tid_pending && !fetcher->ended)
 	{
-		/* Before 16, the order of an index that has none is "no movement". */
-		ScanDirection order = castNode(IndexScan, node->ss.ps.plan)->indexorderdir;
-		ScanDirection direction = ScanDirectionIsBackward(order) ? order : ForwardScanDirection;
-
 		CHECK_FOR_INTERRUPTS();
-		fetcher->tid_pending = index_getnext_tid(node->iss_ScanDesc, direction) != NULL;
+		fetcher->tid_pending = index_getnext_tid(node->iss_ScanDesc, scan_direction(node)) != NULL;
 		fetcher->ended = !fetcher->tid_pending;
 	}
 	return fetcher->tid_pending;
@@ -124,11 +129,11 @@ take_indexed(Fetcher *fetcher, HeapTupleHeader *tuples, int room)
 		if (!peek_tid(fetcher, node))
 			return 0;
 		fetcher->tid_pending = false;
+		if (scan_direction(node) == ForwardScanDirection)
+			foresee_tuples(&fetcher->foresight, node->iss_ScanDesc);
 		found = follow_tid(node) != NULL;
 	}
 	tuples[0] = slot->base.tuple->t_data;
-	if (slot->buffer == fetcher->buffer + 1)
-		prefetch_next_buffer(slot->buffer, MaxHeapTuplesPerPage * sizeof(ItemIdData));
 	fetcher->buffer = slot->buffer;
 	fetcher->needs_recheck |= node->iss_ScanDesc->xs_recheck;
 	return 1 + take_from_same_page(fetcher, node, tuples + 1, room - 1);

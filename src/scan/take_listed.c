@@ -80,18 +80,17 @@ list_visible_tuples(HeapScanDesc scan, Page page, bool all_visible)
 }
 
 /*
- * A table that was read into free buffers lies in consecutive ones, and trying the
- * next spares a search of the buffer table.  ReadRecentBuffer() does not count as
- * a use, so it serves only where one more use would not be counted anyway.
+ * A right guess spares a search of the buffer table.  ReadRecentBuffer() does not
+ * count as a use, so it serves only where one more use would not be counted anyway.
  */
 static bool
 pin_next_buffer(HeapScanDesc scan, BlockNumber block)
 {
 	Relation relation = scan->rs_base.rs_rd;
-	Buffer next = scan->rs_cbuf + 1;
+	Buffer next = guess_next_buffer(scan->rs_cbuf);
 	uint32 state;
 
-	if (scan->rs_cbuf <= InvalidBuffer || next > NBuffers)
+	if (next == InvalidBuffer)
 		return false;
 	state = pg_atomic_read_u32(&GetBufferDescriptor(next - 1)->state);
 	if (BUF_STATE_GET_USAGECOUNT(state) < (scan->rs_strategy ? 1 : BM_MAX_USAGE_COUNT) ||
@@ -156,6 +155,23 @@ advance_quickly(HeapScanDesc scan)
 #define advance_quickly(scan) ((void) 0)
 #endif
 
+/*
+ * Nothing has touched the tuples yet, nor will until the batch is full.  They lie
+ * in descending order, which defeats the processor's own prefetching.
+ */
+static void
+prefetch_tuples(Page page, const HeapTupleHeader *tuples, int ntuples, int reach)
+{
+	if (2 * ntuples >= BLCKSZ / CACHE_LINE_BYTES)
+		prefetch_bytes(page, BLCKSZ);
+	else
+		for (int i = ntuples - 1; i >= 0; i--)
+		{
+			prefetch_for_later(&tuples[i]->t_infomask2);
+			prefetch_for_later((char *) tuples[i] + reach);
+		}
+}
+
 /* Here rs_cindex is the tuple that was last returned. */
 int
 take_sequential(Fetcher *fetcher, HeapTupleHeader *tuples, int room)
@@ -176,8 +192,10 @@ take_sequential(Fetcher *fetcher, HeapTupleHeader *tuples, int room)
 	if (heap_getnext(&scan->rs_base, ForwardScanDirection) == NULL)
 		return 0;
 	ntuples = Min((int) (scan->rs_ntuples - scan->rs_cindex), room);
-	prefetch_next_buffer(scan->rs_cbuf, SizeOfPageHeaderData + ntuples * sizeof(ItemIdData));
+	foresee_pages(&fetcher->foresight, scan->rs_cbuf,
+				  SizeOfPageHeaderData + ntuples * sizeof(ItemIdData));
 	take_listed_tuples(scan, (int) scan->rs_cindex, ntuples, tuples);
+	prefetch_tuples(BufferGetPage(scan->rs_cbuf), tuples, ntuples, fetcher->reach);
 	scan->rs_cindex += ntuples - 1;
 	if (pgstat_should_count_relation(relation))
 		relation_tuples_returned(relation) += ntuples - 1;
@@ -202,8 +220,8 @@ take_bitmap(Fetcher *fetcher, HeapTupleHeader *tuples, int room)
 	scan->rs_cindex += ntuples - 1;
 	if (pgstat_should_count_relation(scan->rs_base.rs_rd))
 		relation_tuples_fetched(scan->rs_base.rs_rd) += ntuples - 1;
-	if (ntuples >= MIN_TUPLES_TO_PREFETCH && scan->rs_cbuf == fetcher->buffer + 1)
-		prefetch_next_buffer(scan->rs_cbuf, BLCKSZ);
+	foresee_pages(&fetcher->foresight, scan->rs_cbuf,
+				  ntuples >= MIN_TUPLES_TO_PREFETCH ? BLCKSZ : BLCKSZ / 16);
 	fetcher->buffer = scan->rs_cbuf;
 	fetcher->needs_recheck |= bitmap_page_needs_recheck(node);
 	return ntuples;

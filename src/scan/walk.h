@@ -29,7 +29,7 @@ struct Deformer
 	char **cursors; /* valid if nwalked > nprefix */
 	int nattributes;
 	int nfixed; /* leading attributes of fixed length */
-	int reach;	/* how far into a tuple the columns are likely to extend */
+	int reach;
 
 	/* Of this batch. */
 	bool surveyed;

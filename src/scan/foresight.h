@@ -1,0 +1,33 @@
+/*
+ * foresight.h
+ *	  Guessing which buffers a scan will come to, so that memory is read ahead of it.
+ */
+#ifndef SKEWJOIN_FORESIGHT_H
+#define SKEWJOIN_FORESIGHT_H
+
+#include "access/genam.h"
+#include "storage/block.h"
+#include "storage/buf.h"
+
+/* How far a scan has been looked ahead of.  All zeros is a start. */
+typedef struct Foresight
+{
+	BlockNumber current; /* that the scan was last at */
+	BlockNumber block;	 /* the last that was prefetched */
+	Buffer buffer;		 /* and where that lay */
+
+	/* For an index scan. */
+	BlockNumber leaf;
+	int next_item; /* the first of its entries that has not been looked at */
+} Foresight;
+
+/* The buffer that seems to have the page after that of a pinned one, or InvalidBuffer. */
+extern Buffer guess_next_buffer(Buffer pinned);
+
+/* If the scan has been taking most pages, prefetch the first bytes of those after this one. */
+extern void foresee_pages(Foresight *foresight, Buffer pinned, int nbytes);
+
+/* Prefetch the tuples that the index's current entry and the next ones point to. */
+extern void foresee_tuples(Foresight *foresight, IndexScanDesc scan);
+
+#endif /* SKEWJOIN_FORESIGHT_H */
