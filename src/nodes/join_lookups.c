@@ -32,6 +32,9 @@
 #define WORK_PER_COST 700.0
 #define FIRST_REVIEW_WORK 200000.0
 
+/* A process waits for the others no longer than a whole read would take, nor than this. */
+#define MOST_PATIENCE_MS 200
+
 /* So many rows are returned one by one, before batches are worth setting up or may read ahead. */
 #define SINGLE_ROWS 2
 #define SINGLE_FIRST_ROWS 1000
@@ -94,7 +97,7 @@ whole_read_pays(JoinNode *node)
 	outer = join_child_rows(node, INPUT_OUTER);
 	queue_read_ahead(outer, break_even);
 	lookups->reads_queue = true;
-	return outer->nwaiting >= break_even;
+	return poll_report_waiting(&lookups->voter, outer->nwaiting) >= break_even;
 }
 
 static bool
@@ -159,8 +162,9 @@ feed_row(void *arg, TupleTableSlot *slot)
 	Assert(slot->tts_tupleDescriptor->natts == node->plan.ncolumns[INPUT_OUTER]);
 	add_work(lookups, 0, 0);
 	lookups->reads_queue |= node->children[INPUT_OUTER].weighted;
-	if (lookups->may_give_up && !lookups->feeds_again && lookups->work >= lookups->next_review &&
-		whole_read_pays(node))
+	if (lookups->may_give_up && !lookups->feeds_again &&
+		(poll_is_carried(&lookups->voter) ||
+		 (lookups->work >= lookups->next_review && whole_read_pays(node))))
 		lookups->gave_up = true;
 	else
 		fed = lookups->reads_queue ? feed_from_queue(node, slot) : feed_from_child(node, slot);
@@ -263,12 +267,39 @@ lookups_next(JoinNode *node)
 	return true;
 }
 
+/* The lookups have no more rows.  Returns whether this process goes on to a whole read. */
+bool
+lookups_end(JoinNode *node)
+{
+	Lookups *lookups = &node->lookups;
+	long patience = (long) Min(whole_read_work(node) / 1e6, MOST_PATIENCE_MS);
+
+	if (!lookups->voter.is_counted)
+		return lookups->gave_up;
+	poll_leave(&lookups->voter, lookups->gave_up);
+
+	/* A worker that is done stands by, as its help may yet be wanted. */
+	if (!lookups->gave_up)
+	{
+		if (IsParallelWorker() && !node->plan.first_rows)
+			poll_await(&lookups->voter, patience, true);
+		if (!poll_is_carried(&lookups->voter))
+			return false;
+		join_child_rows(node, INPUT_OUTER)->input_ended = lookups->gave_up = true;
+	}
+
+	/* Outer rows can be held only if they come before the build goes on. */
+	if (node->plan.held == INPUT_OUTER)
+		poll_await(&lookups->voter, patience, false);
+	return true;
+}
+
 /* Do by lookups whatever a whole read has left of the outer input. */
 void
 lookups_resume(JoinNode *node)
 {
-	Assert(node->lookups.reads_queue);
 	rewind_join(&node->lookups);
+	node->lookups.reads_queue = true;
 	node->lookups.may_give_up = false;
 }
 
@@ -301,6 +332,7 @@ lookups_rescan(JoinNode *node)
 	/* The executor does this only for the left and right children. */
 	if (changed)
 		UpdateChangedParamSet(node->lookups.join, changed);
+	poll_leave(&node->lookups.voter, false);
 	rewind_join(&node->lookups);
 	start_afresh(node);
 }

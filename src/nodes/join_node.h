@@ -23,6 +23,7 @@
 #include "nodes/batch_node.h"
 #include "nodes/join_report.h"
 #include "nodes/joinplan.h"
+#include "nodes/poll.h"
 #include "store/queue.h"
 
 typedef struct JoinChild
@@ -52,6 +53,7 @@ typedef struct Lookups
 {
 	PlanState *join;	 /* NULL if the plan has none */
 	BatchSource *source; /* of its rows, once they are many */
+	Voter voter;
 
 	/* Of the current execution. */
 	bool may_give_up;
@@ -143,6 +145,7 @@ extern BatchSource *join_source_open(BatchNode *base, const Bitmapset *wanted,
 /* join_lookups.c */
 extern void lookups_begin(JoinNode *node, Plan *plan, int eflags);
 extern bool lookups_next(JoinNode *node);
+extern bool lookups_end(JoinNode *node);
 extern void lookups_resume(JoinNode *node);
 extern void lookups_rescan(JoinNode *node);
 

@@ -17,6 +17,7 @@ typedef struct SharedHeader
 	Size memory_limit; /* the leader's; a setting may have changed by the time the workers start */
 	bool has_reports;
 	pg_atomic_uint64 switches; /* of the workers, for the leader's statistics */
+	Poll poll;
 } SharedHeader;
 
 static TeamShared *
@@ -42,6 +43,8 @@ shape_of(const JoinNode *node, const ParallelContext *pcxt)
 static void
 detach(JoinNode *node)
 {
+	poll_leave(&node->lookups.voter, false);
+	node->lookups.voter.poll = NULL;
 	whole_discard(node);
 	batch_node_forget_rows(&node->base);
 	if (team_is_parallel(&node->team))
@@ -56,6 +59,7 @@ attach(JoinNode *node, SharedHeader *header, int member)
 	detach(node);
 	node->budget.limit = header->memory_limit;
 	team_attach(&node->team, shared, member, join_node_state(node)->state->es_query_cxt);
+	node->lookups.voter.poll = &header->poll;
 	node->shared_switches = &header->switches;
 	node->nworkers = shared->shape.nmembers - 1;
 	if (header->has_reports)
@@ -81,6 +85,7 @@ join_initialize_dsm(CustomScanState *css, ParallelContext *pcxt, void *space)
 	header->memory_limit = node->budget.limit;
 	header->has_reports = css->ss.ps.instrument != NULL;
 	pg_atomic_init_u64(&header->switches, 0);
+	poll_init(&header->poll);
 	team_create(shared_team(header), shape_of(node, pcxt), pcxt->seg);
 	attach(node, header, 0);
 	node->segment = pcxt->seg;
@@ -99,6 +104,8 @@ join_reinitialize_dsm(CustomScanState *css, ParallelContext *pcxt, void *space)
 	if (node->joiner)
 		join_restart(node->joiner, true);
 	team_reset(&node->team);
+	poll_leave(&node->lookups.voter, false);
+	poll_init(node->lookups.voter.poll);
 }
 
 void

@@ -5,9 +5,9 @@
  * They come from lookups, if the plan has them, until those give up; and from a
  * whole read after that.  Every outer row is joined in just one of the two ways.
  *
- * Each process of a parallel join decides for itself.  One that gives up late may
- * find the others past the point of taking its outer rows.  It then helps them to
- * finish, and goes back to lookups for the rows that it is left with.
+ * The processes of a parallel join try to give up together (poll.c).  One that is
+ * late may find the others past the point of taking its outer rows.  It then helps
+ * them to finish, and goes back to lookups for the rows that it is left with.
  */
 #include "postgres.h"
 
@@ -29,13 +29,16 @@ first_way(JoinNode *node)
 		return WAY_DONE;
 
 	/* A held side that has outlived a rescan is cheaper than any lookup. */
-	return node->lookups.join && node->joiner == NULL ? WAY_LOOKUPS : WAY_WHOLE_READ;
+	if (node->lookups.join == NULL || node->joiner)
+		return WAY_WHOLE_READ;
+	poll_enter(&node->lookups.voter);
+	return WAY_LOOKUPS;
 }
 
 static JoinWay
 way_after_lookups(JoinNode *node)
 {
-	if (!node->lookups.gave_up)
+	if (!lookups_end(node))
 		return WAY_DONE;
 	node->ways.switches++;
 	node_activity.switches++;
