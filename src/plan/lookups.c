@@ -10,6 +10,7 @@
  */
 #include "postgres.h"
 
+#include "catalog/pg_am.h"
 #include "catalog/pg_class.h"
 #include "catalog/pg_type.h"
 #include "nodes/nodeFuncs.h"
@@ -230,6 +231,24 @@ make_nested_loop(const Split *split, Path *feed, Path *inner)
 											 NULL);
 }
 
+/*
+ * A hot key's bitmap outgrows work_mem, and then every row of its pages is tested.
+ * The btree itself has a key's rows in the table's order, and we read ahead of it.
+ */
+static Path *
+without_bitmap(Path *inner)
+{
+	IndexPath *index;
+
+	if (!IsA(inner, BitmapHeapPath) || !enable_indexscan ||
+		!IsA(((BitmapHeapPath *) inner)->bitmapqual, IndexPath))
+		return inner;
+	index = (IndexPath *) ((BitmapHeapPath *) inner)->bitmapqual;
+	return index->indexinfo->relam == BTREE_AM_OID && index->path.param_info == inner->param_info ?
+			   &index->path :
+			   inner;
+}
+
 /* NULL if the node is to start with a whole read. */
 JoinPath *
 lookups_path(const Split *split, Goal goal, bool keeps_order)
@@ -249,6 +268,8 @@ lookups_path(const Split *split, Goal goal, bool keeps_order)
 	join = follows_stock ? (JoinPath *) copy_path(&split->stock->path) :
 						   make_nested_loop(split, feed, inner);
 	join->outerjoinpath = feed;
+	if (IsA(join, NestPath))
+		join->innerjoinpath = without_bitmap(join->innerjoinpath);
 	join->path.parallel_aware = false;
 
 	foreach(cell, join->joinrestrictinfo)
