@@ -8,7 +8,7 @@
  * applies the target list to it.
  *
  * The qual's clauses keep their order, on which guards, policies and security
- * barriers rely.  Key filters are leakproof, and go ahead of the first clause
+ * barriers rely, except among neighbours that are leakproof.  Key filters are leakproof, and go ahead of the first clause
  * that is likely to cost more than they do.
  */
 #include "postgres.h"
@@ -16,7 +16,10 @@
 #include "access/sysattr.h"
 #include "executor/executor.h"
 #include "miscadmin.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/clauses.h"
 #include "optimizer/optimizer.h"
+#include "utils/lsyscache.h"
 #include "utils/rel.h"
 
 #include "expr/expr.h"
@@ -236,6 +239,66 @@ static const SourceMethods heap_methods = {
 	.close = heap_source_reset,
 };
 
+/* Is it a leakproof comparison of columns and constants? */
+static bool
+cannot_fail(Node *clause)
+{
+	ListCell *cell;
+
+	if (!IsA(clause, OpExpr) && !IsA(clause, ScalarArrayOpExpr))
+		return false;
+	foreach(cell,
+			IsA(clause, OpExpr) ? ((OpExpr *) clause)->args : ((ScalarArrayOpExpr *) clause)->args)
+	{
+		Node *argument = lfirst(cell);
+
+		if (IsA(argument, RelabelType))
+			argument = (Node *) ((RelabelType *) argument)->arg;
+		if (!IsA(argument, Var) && !IsA(argument, Const) &&
+			!(IsA(argument, Param) && ((Param *) argument)->paramkind == PARAM_EXTERN))
+			return false;
+	}
+	return !contain_leaked_vars(clause);
+}
+
+static bool
+reads_by_reference(Node *node, void *context)
+{
+	if (node == NULL)
+		return false;
+	if (IsA(node, Var))
+		return !get_typbyval(castNode(Var, node)->vartype);
+	return expression_tree_walker(node, reads_by_reference, context);
+}
+
+/*
+ * The server prices a test of a string as it does one of an integer, but in a batch
+ * it costs ten times as much.  Clauses that raise no error may change places.
+ */
+static List *
+cheapest_first(const List *qual)
+{
+	List *ordered = NIL;
+	List *dear = NIL;
+	ListCell *cell;
+
+	foreach(cell, qual)
+	{
+		Node *clause = lfirst(cell);
+
+		if (!cannot_fail(clause))
+		{
+			ordered = lappend(list_concat(ordered, dear), clause);
+			dear = NIL;
+		}
+		else if (reads_by_reference(clause, NULL))
+			dear = lappend(dear, clause);
+		else
+			ordered = lappend(ordered, clause);
+	}
+	return list_concat(ordered, dear);
+}
+
 /* The server's compiled qual cannot be taken apart, so if it is needed there is one group. */
 static void
 group_clauses(HeapSource *source, List *qual)
@@ -253,7 +316,7 @@ group_clauses(HeapSource *source, List *qual)
 		};
 		return;
 	}
-	foreach(cell, qual)
+	foreach(cell, cheapest_first(qual))
 	{
 		Bitmapset *columns = add_columns_read(NULL, lfirst(cell));
 
