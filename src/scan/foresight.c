@@ -13,10 +13,17 @@
  */
 #include "postgres.h"
 
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include "access/nbtree.h"
 #include "access/relscan.h"
+#include "common/hashfn.h"
+#include "pgstat.h"
 #include "storage/buf_internals.h"
+#include "utils/memutils.h"
 
+#include "compat.h"
 #include "scan/foresight.h"
 #include "scan/sources.h"
 
@@ -26,6 +33,34 @@
 
 /* A smaller table is soon in the processor's cache. */
 #define MIN_PAGES_TO_FORESEE 2048
+
+/* The pool is mapped into a process in stretches of so many buffers. */
+#define STRETCH_BUFFERS 64
+
+/* Where the pages that indexes led to have lain, by a hash of their table and block. */
+static Buffer last_seen[128 * 1024];
+
+/*
+ * Without huge pages, a new process takes a fault for every few buffers that it
+ * comes to, and a prefetch from them does nothing.  Every parallel worker is new.
+ */
+static void
+map_stretch_of(Buffer buffer)
+{
+#ifdef MADV_POPULATE_READ
+	static bool *is_mapped;
+	int stretch = (buffer - 1) / STRETCH_BUFFERS;
+	int first = stretch * STRETCH_BUFFERS;
+
+	if (is_mapped == NULL)
+		is_mapped = MemoryContextAllocZero(TopMemoryContext, NBuffers / STRETCH_BUFFERS + 1);
+	if (is_mapped[stretch])
+		return;
+	is_mapped[stretch] = true;
+	(void) madvise((void *) TYPEALIGN_DOWN(getpagesize(), BufferGetBlock(first + 1)),
+				   (Size) Min(STRETCH_BUFFERS, NBuffers - first) * BLCKSZ, MADV_POPULATE_READ);
+#endif
+}
 
 static Buffer
 find_near(Buffer buffer, const BufferTag *tag)
@@ -77,32 +112,61 @@ foresee_pages(Foresight *foresight, Buffer pinned, int nbytes)
 			return;
 		foresight->block = tag.blockNum;
 		foresight->buffer = next;
+		if (foresight->npages++ >= STRETCH_BUFFERS)
+			map_stretch_of(next);
 		prefetch_bytes(BufferGetPage(next), nbytes);
 	}
 }
 
+static Buffer *
+last_seen_at(Relation relation, BlockNumber block)
+{
+	return &last_seen[(murmurhash32(RelationGetRelid(relation)) + block) % lengthof(last_seen)];
+}
+
+bool
+is_worth_foreseeing(IndexScanDesc scan)
+{
+	return scan->indexRelation->rd_rel->relam == BTREE_AM_OID &&
+		   scan->heapRelation->rd_rel->relpages >= MIN_PAGES_TO_FORESEE &&
+		   !RelationUsesLocalBuffers(scan->heapRelation);
+}
+
+Buffer
+guess_buffer(Relation relation, BlockNumber block)
+{
+	return *last_seen_at(relation, block);
+}
+
 /* A page that is not in the pool is asked of the kernel instead. */
+static Buffer
+look_up(Relation relation, BlockNumber block)
+{
+	return *last_seen_at(relation,
+						 block) = PrefetchBuffer(relation, MAIN_FORKNUM, block).recent_buffer;
+}
+
+static ItemId
+line_of(Buffer buffer, const ItemPointerData *tid)
+{
+	return PageGetItemId(BufferGetPage(buffer), ItemPointerGetOffsetNumber(tid));
+}
+
+/* In two rounds, since a tuple's place is known only once its line pointer has come. */
 void
 foresee_tuples(Foresight *foresight, IndexScanDesc scan)
 {
-	BlockNumber block = InvalidBlockNumber;
-	const BTScanPosData *position;
-	Page pages[INDEXED_PAGES_AHEAD];
-	ItemId lines[INDEXED_PAGES_AHEAD];
-	int nasked = 0;
-	int npages = 0;
-	int item;
+	const BTScanPosData *position = &((BTScanOpaque) scan->opaque)->currPos;
+	const ItemPointerData *tids[INDEXED_PAGES_AHEAD];
+	Relation relation = scan->heapRelation;
+	int ntids = 0;
+	int item = position->itemIndex;
 
-	if (scan->indexRelation->rd_rel->relam != BTREE_AM_OID ||
-		scan->heapRelation->rd_rel->relpages < MIN_PAGES_TO_FORESEE ||
-		RelationUsesLocalBuffers(scan->heapRelation))
+	Assert(is_worth_foreseeing(scan));
+	if (position->currPage == foresight->leaf && item < foresight->next_item)
 		return;
-	position = &((BTScanOpaque) scan->opaque)->currPos;
-	if (position->currPage == foresight->leaf && position->itemIndex < foresight->next_item)
-		return;
-
-	for (item = position->itemIndex; item <= position->lastItem && nasked < INDEXED_PAGES_AHEAD;
-		 item++)
+	for (BlockNumber block = InvalidBlockNumber;
+		 item <= position->lastItem && ntids < INDEXED_PAGES_AHEAD; item++)
 	{
 		const ItemPointerData *tid = &position->items[item].heapTid;
 		Buffer buffer;
@@ -110,18 +174,52 @@ foresee_tuples(Foresight *foresight, IndexScanDesc scan)
 		if (ItemPointerGetBlockNumber(tid) == block)
 			continue;
 		block = ItemPointerGetBlockNumber(tid);
-		nasked++;
-		buffer = PrefetchBuffer(scan->heapRelation, MAIN_FORKNUM, block).recent_buffer;
-		if (buffer == InvalidBuffer)
+		tids[ntids++] = tid;
+		if ((buffer = guess_buffer(relation, block)) == InvalidBuffer &&
+			(buffer = look_up(relation, block)) == InvalidBuffer)
 			continue;
-		pages[npages] = BufferGetPage(buffer);
-		lines[npages] = PageGetItemId(pages[npages], ItemPointerGetOffsetNumber(tid));
 		prefetch_for_later(GetBufferDescriptor(buffer - 1));
-		prefetch_for_later(pages[npages]);
-		prefetch_for_later(lines[npages++]);
+		prefetch_for_later(BufferGetPage(buffer));
+		prefetch_for_later(line_of(buffer, tid));
 	}
-	for (int i = 0; i < npages; i++)
-		prefetch_bytes(pages[i] + ItemIdGetOffset(lines[i]), 2 * CACHE_LINE_BYTES);
 	foresight->leaf = position->currPage;
 	foresight->next_item = item;
+
+	for (int i = 0; i < ntids; i++)
+	{
+		BlockNumber block = ItemPointerGetBlockNumber(tids[i]);
+		Buffer buffer = guess_buffer(relation, block);
+
+		if (buffer == InvalidBuffer)
+			continue;
+		if (GetBufferDescriptor(buffer - 1)->tag.blockNum != block)
+			look_up(relation, block);
+		else
+			prefetch_bytes(BufferGetPage(buffer) + ItemIdGetOffset(line_of(buffer, tids[i])),
+						   2 * CACHE_LINE_BYTES);
+	}
+}
+
+/*
+ * ReadRecentBuffer() does not count as a use, so it serves only where one more use
+ * would not be counted anyway.
+ */
+bool
+pin_guessed_buffer(Relation relation, BlockNumber block, Buffer guess, bool in_ring, Buffer *pinned)
+{
+	uint32 state;
+
+	if (guess == InvalidBuffer || guess == *pinned)
+		return false;
+	state = pg_atomic_read_u32(&GetBufferDescriptor(guess - 1)->state);
+	if (BUF_STATE_GET_USAGECOUNT(state) < (in_ring ? 1 : BM_MAX_USAGE_COUNT) ||
+		!ReadRecentBuffer(relation_locator(relation), MAIN_FORKNUM, block, guess))
+		return false;
+
+	pgstat_count_buffer_read(relation);
+	pgstat_count_buffer_hit(relation);
+	if (*pinned != InvalidBuffer)
+		ReleaseBuffer(*pinned);
+	*pinned = guess;
+	return true;
 }

@@ -15,6 +15,7 @@ typedef struct Foresight
 	BlockNumber current; /* that the scan was last at */
 	BlockNumber block;	 /* the last that was prefetched */
 	Buffer buffer;		 /* and where that lay */
+	uint32 npages;		 /* that have been */
 
 	/* For an index scan. */
 	BlockNumber leaf;
@@ -28,6 +29,14 @@ extern Buffer guess_next_buffer(Buffer pinned);
 extern void foresee_pages(Foresight *foresight, Buffer pinned, int nbytes);
 
 /* Prefetch the tuples that the index's current entry and the next ones point to. */
+extern bool is_worth_foreseeing(IndexScanDesc scan);
 extern void foresee_tuples(Foresight *foresight, IndexScanDesc scan);
+
+/* The buffer that foresee_tuples() last saw the page in, or InvalidBuffer. */
+extern Buffer guess_buffer(Relation relation, BlockNumber block);
+
+/* If the guess is right, move the pin there, which spares a search of the buffer table. */
+extern bool pin_guessed_buffer(Relation relation, BlockNumber block, Buffer guess, bool in_ring,
+							   Buffer *pinned);
 
 #endif /* SKEWJOIN_FORESIGHT_H */

@@ -11,6 +11,7 @@
 #include "postgres.h"
 
 #include "access/genam.h"
+#include "access/heapam.h"
 #include "access/relscan.h"
 #include "miscadmin.h"
 #include "pgstat.h"
@@ -79,6 +80,19 @@ follow_tid(IndexScanState *node)
 	return index_fetch_heap(node->iss_ScanDesc, &slot->base.base) ? slot->base.tuple->t_data : NULL;
 }
 
+/* The heap finds the page pinned if we do so first, and then leaves its pruning to us. */
+static void
+come_to_page(Fetcher *fetcher, IndexScanDesc scan)
+{
+	Relation relation = scan->heapRelation;
+	BlockNumber block = ItemPointerGetBlockNumber(&scan->xs_heaptid);
+	Buffer *pinned = &((IndexFetchHeapData *) scan->xs_heapfetch)->xs_cbuf;
+
+	foresee_tuples(&fetcher->foresight, scan);
+	if (pin_guessed_buffer(relation, block, guess_buffer(relation, block), false, pinned))
+		heap_page_prune_opt(relation, *pinned);
+}
+
 /* Take tuples for as long as the index points into the page of the scan slot. */
 static int
 take_from_same_page(Fetcher *fetcher, IndexScanState *node, HeapTupleHeader *tuples, int room)
@@ -129,8 +143,8 @@ take_indexed(Fetcher *fetcher, HeapTupleHeader *tuples, int room)
 		if (!peek_tid(fetcher, node))
 			return 0;
 		fetcher->tid_pending = false;
-		if (scan_direction(node) == ForwardScanDirection)
-			foresee_tuples(&fetcher->foresight, node->iss_ScanDesc);
+		if (scan_direction(node) == ForwardScanDirection && is_worth_foreseeing(node->iss_ScanDesc))
+			come_to_page(fetcher, node->iss_ScanDesc);
 		found = follow_tid(node) != NULL;
 	}
 	tuples[0] = slot->base.tuple->t_data;

@@ -12,7 +12,6 @@
 #include "access/syncscan.h"
 #include "miscadmin.h"
 #include "pgstat.h"
-#include "storage/buf_internals.h"
 #include "utils/snapmgr.h"
 
 #include "compat.h"
@@ -81,38 +80,16 @@ list_visible_tuples(HeapScanDesc scan, Page page, bool all_visible)
 	scan->rs_ntuples = ntuples;
 }
 
-/*
- * A right guess spares a search of the buffer table.  ReadRecentBuffer() does not
- * count as a use, so it serves only where one more use would not be counted anyway.
- */
-static bool
-pin_next_buffer(HeapScanDesc scan, BlockNumber block)
-{
-	Relation relation = scan->rs_base.rs_rd;
-	Buffer next = guess_next_buffer(scan->rs_cbuf);
-	uint32 state;
-
-	if (next == InvalidBuffer)
-		return false;
-	state = pg_atomic_read_u32(&GetBufferDescriptor(next - 1)->state);
-	if (BUF_STATE_GET_USAGECOUNT(state) < (scan->rs_strategy ? 1 : BM_MAX_USAGE_COUNT) ||
-		!ReadRecentBuffer(relation_locator(relation), MAIN_FORKNUM, block, next))
-		return false;
-
-	pgstat_count_buffer_read(relation);
-	pgstat_count_buffer_hit(relation);
-	ReleaseBuffer(scan->rs_cbuf);
-	scan->rs_cbuf = next;
-	scan->rs_cblock = block;
-	return true;
-}
-
 static void
 read_page(HeapScanDesc scan, BlockNumber block)
 {
 	CHECK_FOR_INTERRUPTS();
-	if (pin_next_buffer(scan, block))
+	if (pin_guessed_buffer(scan->rs_base.rs_rd, block, guess_next_buffer(scan->rs_cbuf),
+						   scan->rs_strategy != NULL, &scan->rs_cbuf))
+	{
+		scan->rs_cblock = block;
 		return;
+	}
 
 	/* This reads the page and no more, when not in page mode. */
 	scan->rs_base.rs_flags &= ~SO_ALLOW_PAGEMODE;
