@@ -19,6 +19,7 @@
 #include "port/pg_bitutils.h"
 
 #include "aggregate/table.h"
+#include "batch/prefetch.h"
 
 #define MIN_CHUNK_SIZE ((Size) 1024)
 #define MAX_CHUNK_SIZE ((Size) 16 * 1024 * 1024)
@@ -124,7 +125,7 @@ rehash(GroupTable *table, int slot_bits)
 	while ((count = table_read(table, &cursor, groups, REHASH_GROUPS)) > 0)
 	{
 		for (int g = 0; g < count; g++)
-			__builtin_prefetch(&slots[first_slot(row_word(groups[g]), slot_bits)]);
+			prefetch_for_read(&slots[first_slot(row_word(groups[g]), slot_bits)]);
 		for (int g = 0; g < count; g++)
 		{
 			uint64 slot = first_slot(row_word(groups[g]), slot_bits);
@@ -219,15 +220,15 @@ prefetch_groups(const GroupTable *table, const uint64 *words, Selection rows)
 	const Size state_size = table->state_size;
 
 	for (int i = 0; i < rows.nrows; i++)
-		__builtin_prefetch(&slots[first_slot(words[rows.rows[i]], slot_bits)]);
+		prefetch_for_read(&slots[first_slot(words[rows.rows[i]], slot_bits)]);
 	for (int i = 0; i < rows.nrows; i++)
 	{
 		uintptr_t group = (uintptr_t) slots[first_slot(words[rows.rows[i]], slot_bits)];
 
 		/* A prefetch from address zero would walk the page tables. */
 		group = group ? group : (uintptr_t) slots + state_size;
-		__builtin_prefetch((void *) group);
-		__builtin_prefetch((void *) (group - state_size));
+		prefetch_for_read((void *) group);
+		prefetch_for_read((void *) (group - state_size));
 	}
 }
 

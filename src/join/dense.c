@@ -14,6 +14,7 @@
 
 #include "miscadmin.h"
 
+#include "batch/prefetch.h"
 #include "join/dense.h"
 #include "store/budget.h"
 
@@ -117,7 +118,7 @@ dense_add(const Run *array, const RowLayout *layout, int64 least, const RowBlock
 
 			for (int i = row == block->rows ? PREFETCH_ROWS : 1; i > 0 && ahead < end;
 				 i--, ahead += row_size(&from, ahead))
-				__builtin_prefetch(entry_of_word(to, least, row_word(ahead)) + sizeof(uint64), 1);
+				prefetch_for_write(entry_of_word(to, least, row_word(ahead)) + sizeof(uint64));
 			if (!ignore_repeats && dense_entry_is_present(variable, entry))
 				return false;
 			store_entry(entry, row, variable, to.stride);
@@ -140,13 +141,13 @@ find(Run array, int64 least, const uint64 *words, Selection rows, Hits *hits, bo
 	for (int i = 0; i < rows.nrows; i++)
 	{
 		entries[i] = entry_of_word(array, least, words[rows.rows[i]]);
-		__builtin_prefetch(entries[i] + sizeof(uint64), 0, 2);
+		prefetch_for_later(entries[i] + sizeof(uint64));
 	}
 	for (int i = 0; i < rows.nrows; i++)
 	{
 		nfound += counts[i] = dense_entry_is_present(variable, entries[i]);
 		if (variable)
-			__builtin_prefetch(entry_row(true, entries[i]) + 16);
+			prefetch_for_read(entry_row(true, entries[i]) + 16);
 	}
 	hits_append(hits, rows, nfound);
 }

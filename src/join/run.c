@@ -22,6 +22,7 @@
 #define ST_CHECK_FOR_INTERRUPTS
 #define ST_SCOPE static
 #define ST_DEFINE
+#include "batch/prefetch.h"
 #include "lib/sort_template.h"
 
 /* Between one and two buckets for each row. */
@@ -254,7 +255,7 @@ find(const Run *runs, int bits, bool lone, const uint64 *words, Selection rows, 
 		uint64 word = words[rows.rows[i]];
 		const Run *run = &runs[word_bits(word, 0, bits)];
 
-		__builtin_prefetch(&run->directory[word_bits(word, run->skip, run->bits)], 0, 2);
+		prefetch_for_later(&run->directory[word_bits(word, run->skip, run->bits)]);
 	}
 
 	for (int i = 0; i < rows.nrows; i++)
@@ -263,8 +264,8 @@ find(const Run *runs, int bits, bool lone, const uint64 *words, Selection rows, 
 		const Run *run = lone ? &only : &runs[word_bits(word, 0, bits)];
 
 		entries[i] = run->entries + run->directory[word_bits(word, run->skip, run->bits)] * stride;
-		__builtin_prefetch(entries[i], 0, 2);
-		__builtin_prefetch(entries[i] + 2 * stride, 0, 2);
+		prefetch_for_later(entries[i]);
+		prefetch_for_later(entries[i] + 2 * stride);
 	}
 
 	for (int i = 0; i < rows.nrows; i++)
@@ -298,5 +299,5 @@ runs_find(const Run *runs, int bits, const RowLayout *layout, const uint64 *word
 	else
 		find(runs, bits, false, words, selection, hits);
 	for (int h = first_hit; layout_is_variable(layout) && h < hits->nhits; h++)
-		__builtin_prefetch(entry_row(true, hits->firsts[h]) + 16);
+		prefetch_for_read(entry_row(true, hits->firsts[h]) + 16);
 }

@@ -226,6 +226,7 @@ sorted_row(const Search *search, const void *entry)
 #define ST_CHECK_FOR_INTERRUPTS
 #define ST_SCOPE static
 #define ST_DEFINE
+#include "batch/prefetch.h"
 #include "lib/sort_template.h"
 
 /* Turn variable rows' entries from distances to addresses, or with a sign of -1 back. */
@@ -314,8 +315,8 @@ count_leading(const Search *search, bool at_end, char *first, uint32 count, Oper
 	{
 		uint32 half = count / 2;
 
-		__builtin_prefetch(first + (low + half / 2) * search->stride);
-		__builtin_prefetch(first + (low + count - half + half / 2) * search->stride);
+		prefetch_for_read(first + (low + half / 2) * search->stride);
+		prefetch_for_read(first + (low + count - half + half / 2) * search->stride);
 		low += (count - half) &
 			   -(uint32) leads(comparer, at_end, group_row(search, first, low + half), streamed);
 		count = half;

@@ -15,6 +15,7 @@
 
 #include "port/pg_bitutils.h"
 
+#include "batch/prefetch.h"
 #include "scan/sources.h"
 #include "scan/walk.h"
 
@@ -79,8 +80,8 @@ survey_rows(Deformer *deformer, int first, int count)
 
 	for (int i = 0; i < count; i++)
 	{
-		__builtin_prefetch(&tuples[i + ahead]->t_infomask2);
-		__builtin_prefetch((char *) tuples[i + ahead] + reach);
+		prefetch_for_read(&tuples[i + ahead]->t_infomask2);
+		prefetch_for_read((char *) tuples[i + ahead] + reach);
 		flags |= tuples[i]->t_infomask;
 		fewest = Min(fewest, (int) HeapTupleHeaderGetNatts(tuples[i]));
 	}

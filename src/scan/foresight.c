@@ -23,9 +23,9 @@
 #include "storage/buf_internals.h"
 #include "utils/memutils.h"
 
+#include "batch/prefetch.h"
 #include "compat.h"
 #include "scan/foresight.h"
-#include "scan/sources.h"
 
 #define MAX_BUFFERS_APART 8
 #define PAGES_AHEAD 4

@@ -12,17 +12,6 @@
 /* What one row takes in one column's arrays. */
 #define COLUMN_BYTES_PER_ROW (sizeof(Datum) + sizeof(bool))
 
-/* Into the second-level cache, which can have more requests in flight than the first. */
-#define prefetch_for_later(address) __builtin_prefetch(address, 0, 2)
-#define CACHE_LINE_BYTES 64
-
-static inline void
-prefetch_bytes(const char *start, int nbytes)
-{
-	for (int offset = 0; offset < nbytes; offset += CACHE_LINE_BYTES)
-		prefetch_for_later(start + offset);
-}
-
 /* Fewer rows than this are not worth opening a source, or a batch, of their own. */
 #define MIN_DRAINED_ROWS 32
 

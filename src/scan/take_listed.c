@@ -14,6 +14,7 @@
 #include "pgstat.h"
 #include "utils/snapmgr.h"
 
+#include "batch/prefetch.h"
 #include "compat.h"
 #include "scan/take.h"
 

@@ -7,6 +7,7 @@
 #include "miscadmin.h"
 #include "utils/memutils.h"
 
+#include "batch/prefetch.h"
 #include "store/partition.h"
 
 #define FIRST_BLOCK_SIZE 512
@@ -261,7 +262,7 @@ add_rows(Partitioner *partitioner, const Batch *batch, Selection selection, bool
 		}
 		targets[i] = partition->free;
 		partition->free += size;
-		__builtin_prefetch(partition->free + PG_CACHE_LINE_SIZE / 2, 1);
+		prefetch_for_write(partition->free + PG_CACHE_LINE_SIZE / 2);
 		partition->nrows++;
 		bytes += size;
 
