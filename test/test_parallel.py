@@ -36,6 +36,18 @@ def test_rows_on_one_page_are_shared_among_all_processes(parallel: Connection) -
     assert min(*shares, 1 - sum(shares)) > 0.1
 
 
+def test_all_processes_give_up_their_lookups_when_one_does(parallel: Connection) -> None:
+    """Only the first page has outer rows, so the other processes have no cause of their own."""
+    parallel.execute("CREATE TABLE IF NOT EXISTS keyed AS TABLE dim; CREATE INDEX IF NOT EXISTS keyed_k ON keyed (k)")
+    parallel.execute("ANALYZE keyed; SET enable_hashjoin = off; SET enable_mergejoin = off")
+    query = "SELECT /*+ skewjoin(f) */ count(name) FROM fact f JOIN keyed d ON f.id = d.k WHERE f.id / 100 = 0"
+    expected = value(parallel, without_hints(query))
+    parallel.execute("SET skewjoin.lookup_limit = 10")
+    assert is_parallel(parallel, query)
+    assert value(parallel, query) == expected
+    assert max(joins(explain(parallel, query))[0]["Switches"] for _ in range(10)) > 1
+
+
 @pytest.mark.parametrize("setting", ["max_parallel_workers = 0", "parallel_leader_participation = off"])
 def test_missing_processes(parallel: Connection, setting: str) -> None:
     expected = multiset(parallel, without_hints(FULL_JOIN))

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import pytest
 from psycopg import errors
 
-from tools.plans import messages_of, multiset, value, without_hints
+from tools.plans import explain, joins, messages_of, multiset, nodes, value, without_hints
 from tools.server import Connection, Installation, Server, server
 
 TABLES = """
@@ -100,3 +100,36 @@ def test_a_synchronized_scan_starts_midway_and_wraps_around(installed: Installat
         db.execute(f"{query} LIMIT 6000")
         ids = [row[0] for row in db.execute(query)]
         assert ids[0] > 1 and sorted(ids) == list(range(1, 20000, 2))
+
+
+def test_guesses_of_buffers_outlive_the_pages(installed: Installation) -> None:
+    """The table is large enough to be foreseen, and three times the pool."""
+    fill = "INSERT INTO big SELECT i, (i * {}) % 50, i FROM generate_series(1, 30000) i"
+    query = "SELECT /*+ skewjoin(w) */ b.id, b.pad FROM wanted w JOIN big b USING (k)"
+    with server(installed, "shared_buffers=8MB", "skewjoin.lookup_limit=1000000") as small, small.connect() as db:
+        db.execute("CREATE TABLE big (id int, k int, pad char(800)); CREATE INDEX ON big (k)")
+        db.execute("CREATE TABLE wanted AS SELECT i % 3 AS k FROM generate_series(1, 24) i; ANALYZE wanted")
+        for change in (fill.format(7), "UPDATE big SET id = -id WHERE id % 3 = 0", f"TRUNCATE big; {fill.format(11)}"):
+            db.execute(f"{change}; ANALYZE big")
+            assert value(db, "SELECT relpages FROM pg_class WHERE relname = 'big'") > 3000
+            assert [join["Join Strategy"] for join in joins(explain(db, query))] == ["Lookups"]
+            assert multiset(db, query) == multiset(db, without_hints(query))
+
+
+def test_lookups_build_no_bitmap(db: Connection) -> None:
+    db.execute(
+        """CREATE TEMP TABLE scattered AS SELECT i, i % 2000 AS k FROM generate_series(1, 200000) i;
+           CREATE INDEX ON scattered (k); CREATE TEMP TABLE two AS VALUES (1), (2); ANALYZE scattered, two"""
+    )
+    db.execute("SET enable_mergejoin = off; SET enable_hashjoin = off")
+    query = "SELECT /*+ skewjoin(s) */ i FROM two JOIN scattered s ON k = column1"
+    stock, ours = ({node["Node Type"] for node in nodes(explain(db, q))} for q in (without_hints(query), query))
+    assert "Bitmap Heap Scan" in stock - ours and "Index Scan" in ours
+    assert multiset(db, query) == multiset(db, without_hints(query))
+
+
+def test_a_test_of_strings_stays_ahead_of_what_it_guards(db: Connection) -> None:
+    db.execute("CREATE TEMP TABLE guarded AS SELECT i % 9 AS n, (i % 9)::text AS t FROM generate_series(1, 9000) i")
+    query = """SELECT /*+ mapjoin(d) */ count(*) FROM guarded JOIN dim d ON n = d.k
+               WHERE t IN ('1', '2', '3', '4') AND t <> '3' AND n < 4 AND 8 / n > 1"""
+    assert value(db, query) == value(db, without_hints(query)) == 3000
