@@ -27,8 +27,9 @@ from tools.server import Connection, Server, installation, server
 STATEMENTS_PER_SEED = 25
 RUNS_PER_STATEMENT = 4
 RUNS_PER_SEED = STATEMENTS_PER_SEED * RUNS_PER_STATEMENT
+TIMEOUT_SECONDS = 30
 
-SESSION = f"""{GO_PARALLEL}; SET hash_mem_multiplier = 1; SET statement_timeout = '30s';
+SESSION = f"""{GO_PARALLEL}; SET hash_mem_multiplier = 1; SET statement_timeout = '{TIMEOUT_SECONDS}s';
 SET plan_cache_mode = force_generic_plan; SET timezone = 'America/New_York'; CREATE TEMP SEQUENCE calls"""
 QUICKEST = "SET max_parallel_workers_per_gather = 0; SET enable_nestloop = off; SET work_mem = '64MB'"
 
@@ -97,6 +98,8 @@ def connect(pg: Server, seed: int) -> Connection:
 def stock_does_likewise(pg: Server, seed: int, run: Run, outcome: Outcome) -> bool:
     """Under some settings stock is too slow, has a fault of its own, or skips a row that fails."""
     with connect(pg, seed) as stock:
+        if isinstance(outcome, psycopg.errors.QueryCanceled):
+            stock.execute(f"SET statement_timeout = '{TIMEOUT_SECONDS // 3}s'")  # or noise would decide a close case
         likewise = run.outcome(pg, stock)
     if isinstance(outcome, psycopg.Error) and isinstance(likewise, psycopg.Error):
         return outcome.diag.message_primary == likewise.diag.message_primary
