@@ -110,6 +110,23 @@ def test_rescanned_gather(parallel: Connection, limit: str) -> None:
     assert value(parallel, query) == value(parallel, without_hints(query))
 
 
+def test_a_correlated_subquery_reads_its_list_once(parallel: Connection) -> None:
+    query = """SELECT /*+ skewjoin(s) */ sum((SELECT count(*) FROM
+                   (SELECT id FROM same s WHERE id NOT IN (SELECT k FROM dim) OFFSET 0) q WHERE id <= n))
+               FROM generate_series(1, 4) n"""
+    plan = explain(parallel, query)
+    assert [join["Actual Loops"] for join in joins(plan)] == [4]
+    (processes,) = (node["Actual Loops"] for node in nodes(plan) if node.get("Relation Name") == "dim")
+    assert processes <= 3
+    assert value(parallel, query) == 3
+
+
+def test_an_input_that_is_not_partial_is_streamed_once(parallel: Connection) -> None:
+    query = "SELECT /*+ mapjoin(d) */ count(*) FROM generate_series(1, 2000000) n FULL JOIN dim d ON n = d.id"
+    assert is_parallel(parallel, query)
+    assert value(parallel, query) == 2000000
+
+
 def test_more_partitions_than_the_server_has_segments(parallel: Connection) -> None:
     parts = "".join(f"CREATE TABLE parted{n} PARTITION OF parted FOR VALUES IN ({n});" for n in range(800))
     parallel.execute(f"BEGIN; CREATE TABLE parted (k int, v int) PARTITION BY LIST (k); {parts}")

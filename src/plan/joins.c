@@ -110,6 +110,14 @@ convert_alternatives(Planning *planning, PlannerInfo *root, List *paths, const P
 	}
 }
 
+/* Is this level, or one around it, run again for each row of some outer query? */
+static bool
+is_correlated(const PlannerInfo *root)
+{
+	return root->parent_root &&
+		   (root->parent_root->plan_params != NIL || is_correlated(root->parent_root));
+}
+
 /* The node runs in parallel some joins that stock cannot, so a serial path will do to start from. */
 static void
 convert_partial_paths(Planning *planning, PlannerInfo *root, List *paths, Path *serial)
@@ -118,6 +126,10 @@ convert_partial_paths(Planning *planning, PlannerInfo *root, List *paths, Path *
 	Path *path;
 
 	if (serial->total_cost < parallel_setup_cost && !IS_OTHER_REL(serial->parent))
+		return;
+
+	/* Each run would start workers and build the held side anew, where a serial join keeps it. */
+	if (is_correlated(root))
 		return;
 	path = cheapest ? convert_path(planning, root, cheapest, (Goal){0}) :
 					  convert_to_partial(planning, root, serial);
