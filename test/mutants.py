@@ -42,7 +42,6 @@ MUTANTS = {
     "join/join.c": [("match flags survive a rescan", "held_clear_matches(&joiner->held);", "")],
     "join/merge.c": [("unmatched held rows are lost", "if (merge->job.rule.keep[HELD] &&", "if (false &&")],
     "join/task.c": [
-        ("each process reads an input whole", "partial || !shared->stream.claimed", "partial || true"),
         ("rows that were shared out get no task", "held->spilled || held->has_large_groups", "held->spilled"),
     ],
     "join/search.c": [

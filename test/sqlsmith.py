@@ -26,8 +26,10 @@ SETTINGS = [
 # An ordinary user cannot reach the functions that read files or signal other processes.
 USER = "CREATE ROLE smith LOGIN; GRANT ALL ON ALL TABLES IN SCHEMA public TO smith"
 
-# Internal errors that only the planner or the executor could raise.
-SUSPECT = re.compile(r"^XX000 ERROR: +(.*(?:variable|varno|nullingrels|plan|node type|tlist|memory|topk).*)", re.M)
+# Internal errors that only the planner or the executor could raise. A cast to char(2147483647) asks for that size.
+SUSPECT = re.compile(
+    r"^XX000 ERROR: +(?!.* 2147483647$)(.*(?:variable|varno|nullingrels|plan|node type|tlist|memory|topk).*)", re.M
+)
 
 
 def main() -> int:

@@ -52,6 +52,7 @@ INEQUALITIES = [
     "x.x {>|>=} y.x - 0.5 AND x.x {<|<=} y.x",
     "x.at {>|>=} y.at AND x.at {<|<=} y.upto",
     "x.at >= y.at AND (x.at < y.upto OR y.upto IS NULL)",
+    *["(x.v {>|<} y.g OR y.g IS NULL) AND x.v {<|>} y.v", "(x.at > y.upto OR y.upto IS NULL) AND x.at < y.at"] * 2,
     "x.at < y.upto AND y.at < x.upto",
     "x.v > y.v AND x.price {<|<>} y.price",
     "x.span @> y.v",
