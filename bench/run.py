@@ -115,18 +115,6 @@ def run_losses(pg: Server, options: Options) -> None:
         row(name, f"{result.stock_ms:.2f}", f"{result.hinted_ms:.2f}", f"{automatic:.2f}")
 
 
-def run_costs(pg: Server, options: Options) -> None:
-    heading("Costs against times", "Workload", "Stock's cost / ours", "Stock's time / ours")
-    settings = f"{settings_of(options)}; SET enable_mergejoin = off; SET enable_nestloop = off"
-    for name in ("Zipf keys", "fits in memory", "text key", "filtered scans", "100 rows"):
-        statements = [without_hints((JOINS | LOSSES)[name]), (JOINS | LOSSES)[name]]
-        with pg.connect() as db:
-            db.execute(settings)
-            costs = [explain(db, statement, "COSTS")["Total Cost"] for statement in statements]
-        times = [min(timed(pg, settings, statement) for _ in range(3)) for statement in statements]
-        row(name, f"{costs[0] / costs[1]:.1f}", f"{times[0] / times[1]:.1f}")
-
-
 def run_cancel(pg: Server, options: Options) -> None:
     heading("Answering statement_timeout", "work_mem, workers", "Cancellations", "To the error, ms", "To ready, ms")
     for work_mem, workers in (("4MB", 0), ("4MB", 2), ("1GB", 0), ("1GB", 2)):
@@ -192,7 +180,6 @@ SECTIONS: dict[str, tuple[Callable[[Server, Options], None], str | None]] = {
     "tenants": (run_tenants, "tenants.sql"),
     "hot": (run_hot, "tables.sql"),
     "losses": (run_losses, "tables.sql"),
-    "costs": (run_costs, "tables.sql"),
     "cancel": (run_cancel, "tables.sql"),
     "scaling": (run_scaling, None),
     "overhead": (run_overhead, None),
