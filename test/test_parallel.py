@@ -118,7 +118,7 @@ def test_a_correlated_subquery_reads_its_list_once(parallel: Connection) -> None
     assert [join["Actual Loops"] for join in joins(plan)] == [4]
     (processes,) = (node["Actual Loops"] for node in nodes(plan) if node.get("Relation Name") == "dim")
     assert processes <= 3
-    assert value(parallel, query) == 3
+    assert value(parallel, query) == 0 + 1 + 2 + 2  # dim lacks the keys 2 and 3
 
 
 def test_an_input_that_is_not_partial_is_streamed_once(parallel: Connection) -> None:
