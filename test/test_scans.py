@@ -116,13 +116,20 @@ def test_guesses_of_buffers_outlive_the_pages(installed: Installation) -> None:
             assert multiset(db, query) == multiset(db, without_hints(query))
 
 
-def test_lookups_build_no_bitmap(db: Connection) -> None:
+@pytest.mark.parametrize(
+    "query",
+    [
+        "SELECT /*+ skewjoin(s) */ i FROM two JOIN scattered s ON k = column1",
+        "SELECT /*+ skewjoin(two) */ (SELECT sum(i + 1) FROM scattered WHERE k = column1) FROM two",
+    ],
+    ids=["join", "subquery"],
+)
+def test_lookups_build_no_bitmap(db: Connection, query: str) -> None:
     db.execute(
         """CREATE TEMP TABLE scattered AS SELECT i, i % 2000 AS k FROM generate_series(1, 200000) i;
            CREATE INDEX ON scattered (k); CREATE TEMP TABLE two AS VALUES (1), (2); ANALYZE scattered, two"""
     )
     db.execute("SET enable_mergejoin = off; SET enable_hashjoin = off")
-    query = "SELECT /*+ skewjoin(s) */ i FROM two JOIN scattered s ON k = column1"
     stock, ours = ({node["Node Type"] for node in nodes(explain(db, q))} for q in (without_hints(query), query))
     assert "Bitmap Heap Scan" in stock - ours and "Index Scan" in ours
     assert multiset(db, query) == multiset(db, without_hints(query))

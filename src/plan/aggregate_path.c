@@ -187,6 +187,8 @@ make_path(const Grouping *grouping, Path *input, AggSplit split, PathTarget *tar
 Path *
 make_aggregate_path(const Grouping *grouping, Path *input)
 {
+	if (is_correlated(grouping->root))
+		input = without_needless_bitmap(input);
 	return make_path(grouping, input, AGGSPLIT_SIMPLE, grouping->target,
 					 estimate_groups(grouping, input));
 }

@@ -111,7 +111,7 @@ convert_alternatives(Planning *planning, PlannerInfo *root, List *paths, const P
 }
 
 /* Is this level, or one around it, run again for each row of some outer query? */
-static bool
+bool
 is_correlated(const PlannerInfo *root)
 {
 	return root->parent_root &&

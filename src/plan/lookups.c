@@ -10,7 +10,6 @@
  */
 #include "postgres.h"
 
-#include "catalog/pg_am.h"
 #include "catalog/pg_class.h"
 #include "catalog/pg_type.h"
 #include "nodes/nodeFuncs.h"
@@ -229,24 +228,6 @@ make_nested_loop(const Split *split, Path *feed, Path *inner)
 	return (JoinPath *) create_nestloop_path(split->root, split->joinrel, split->type, &workspace,
 											 &extra, feed, inner, list_copy(split->clauses), NIL,
 											 NULL);
-}
-
-/*
- * A hot key's bitmap outgrows work_mem, and then every row of its pages is tested.
- * The btree itself has a key's rows in the table's order, and we read ahead of it.
- */
-static Path *
-without_bitmap(Path *inner)
-{
-	IndexPath *index;
-
-	if (!IsA(inner, BitmapHeapPath) || !enable_indexscan ||
-		!IsA(((BitmapHeapPath *) inner)->bitmapqual, IndexPath))
-		return inner;
-	index = (IndexPath *) ((BitmapHeapPath *) inner)->bitmapqual;
-	return index->indexinfo->relam == BTREE_AM_OID && index->path.param_info == inner->param_info ?
-			   &index->path :
-			   inner;
 }
 
 /* NULL if the node is to start with a whole read. */

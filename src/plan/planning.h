@@ -6,7 +6,7 @@
  *	  convert.c	 walking a path, and deciding on each join in it
  *	  split.c	 what a join is: its type, inputs, keys and other conditions
  *	  claim.c	 whether a hint asks for the node there (fit.c, values.c)
- *	  lookups.c	 the stock join that the node starts with
+ *	  lookups.c	 the stock join that the node starts with (bitmaps.c)
  *	  path.c	 the node's path (cost.c)
  *	  search.c	 the inequalities that its hot keys are searched by (harmless.c)
  *	  create.c	 the plan for that path
@@ -121,6 +121,7 @@ extern void statement_prepare(Planning *planning, Query *query, int *cursor_opti
 extern void statement_finish(Planning *planning, PlannedStmt *statement);
 
 /* joins.c */
+extern bool is_correlated(const PlannerInfo *root);
 extern void join_hooks_install(void);
 extern void join_hooks_reclaim(void);
 
@@ -161,6 +162,10 @@ extern bool claim_values(const Split *split, Hint *hint, List *keys_of_columns, 
 
 /* bounds.c */
 extern double most_rows(PlannerInfo *root, const Path *path);
+
+/* bitmaps.c */
+extern Path *without_bitmap(Path *path);
+extern Path *without_needless_bitmap(Path *path);
 
 /* lookups.c */
 extern void lookups_choose_driver(Split *split, Goal goal);
