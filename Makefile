@@ -11,9 +11,9 @@ REGRESS_OPTS = --inputdir=$(ROOT) --encoding=UTF8 --no-locale --load-extension=s
 ISOLATION = $(basename $(notdir $(call in_root,specs/*.spec)))
 ISOLATION_OPTS = --inputdir=$(ROOT) --load-extension=skewjoin
 
-# Hidden symbols cannot collide with the server's, and are called directly.
+# Hidden symbols cannot collide with the server's, and are called directly; so are the server's own.
 PG_CPPFLAGS = -I$(ROOT)/src -DPGDLLEXPORT='__attribute__((visibility("default")))'
-PG_CFLAGS = -O3 -fvisibility=hidden
+PG_CFLAGS = -O3 -fvisibility=hidden -fno-plt
 override with_llvm = no
 
 # The compiler lists each object's headers beside it.

@@ -48,6 +48,18 @@ def test_all_processes_give_up_their_lookups_when_one_does(parallel: Connection)
     assert max(joins(explain(parallel, query))[0]["Switches"] for _ in range(10)) > 1
 
 
+@pytest.mark.parametrize("type", ["", "LEFT"])
+def test_the_processes_agree_to_hold_the_side_that_proves_smaller(db: Connection, type: str) -> None:
+    db.execute(f"{GO_PARALLEL}; SET max_parallel_workers_per_gather = 2; SET work_mem = '256kB'")
+    db.execute("CREATE TABLE IF NOT EXISTS few AS SELECT * FROM dim WHERE id < 50000; CREATE INDEX ON few (k)")
+    db.execute("ANALYZE few; SET enable_material = off")
+    join = f"SELECT /*+ skewjoin(f) */ f.id, name FROM fact f {type} JOIN few d ON f.k = d.k WHERE f.id + 0 = f.id"
+    (planned,), (ran,) = joins(explain(db, join, "COSTS")), joins(explain(db, join))
+    assert (planned["Parallel Aware"], planned["Held Input"], ran["Held Input"]) == (True, "Outer", "Inner")
+    rescanned = f"SELECT * FROM (VALUES (1), (2), (3)) v (n) LEFT JOIN ({join} LIMIT ALL) q ON true"
+    assert multiset(db, rescanned) == multiset(db, without_hints(rescanned))
+
+
 @pytest.mark.parametrize("setting", ["max_parallel_workers = 0", "parallel_leader_participation = off"])
 def test_missing_processes(parallel: Connection, setting: str) -> None:
     expected = multiset(parallel, without_hints(FULL_JOIN))

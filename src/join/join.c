@@ -110,8 +110,8 @@ start(Joiner *joiner)
 /*
  * Read the held side until it ends, and return true; or until at least so many
  * rows are kept, and return false.  A serial join may be left at that, and be
- * asked for more or give its rows back (backlog.h).  join_next() does whatever
- * is left.
+ * asked for more or give its rows back (backlog.h); a team's build waits for this
+ * member from here on.  join_next() does whatever is left.
  */
 bool
 join_collect(Joiner *joiner, uint64 max_rows)

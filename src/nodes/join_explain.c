@@ -52,7 +52,7 @@ total_report(JoinNode *node, ExplainState *es)
 	for (JoinInput i = INPUT_OUTER; i < NUM_INPUTS; i++)
 		total->peak_disk += node->children[i].rows ? node->children[i].rows->peak_disk : 0;
 	if (node->workers_report)
-		report_add(total, node->workers_report, team_report_relation(&node->plan));
+		report_add(total, node->workers_report, team_report_relation(node));
 	return total;
 }
 

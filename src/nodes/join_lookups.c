@@ -28,12 +28,13 @@
 #define PROBE_WORK 150.0
 #define ROW_WORK 40.0
 #define BUFFER_WORK 400.0
+#define TEAM_BUFFER_WORK 500.0	/* a new process has yet to map each */
 #define WHOLE_READ_WORK 30000.0 /* and so much for each unit of the inner input's cost: */
 #define WORK_PER_COST 700.0
 #define FIRST_REVIEW_WORK 200000.0
 
-/* A process waits for the others no longer than a whole read would take, nor than this. */
-#define MOST_PATIENCE_MS 200
+/* A process waits for the others no longer than two whole reads would take, nor than this. */
+#define MOST_PATIENCE_MS 400
 
 /* So many rows are returned one by one, before batches are worth setting up or may read ahead. */
 #define SINGLE_ROWS 2
@@ -55,7 +56,8 @@ add_work(Lookups *lookups, int nprobes, int nrows)
 		lookups->work += nprobes + nrows;
 	else
 		lookups->work += nprobes * PROBE_WORK + nrows * ROW_WORK +
-						 (double) (buffers_touched() - lookups->buffers_mark) * BUFFER_WORK;
+						 (double) (buffers_touched() - lookups->buffers_mark) *
+							 (lookups->voter.poll ? TEAM_BUFFER_WORK : BUFFER_WORK);
 }
 
 static double
@@ -272,15 +274,15 @@ bool
 lookups_end(JoinNode *node)
 {
 	Lookups *lookups = &node->lookups;
-	long patience = (long) Min(whole_read_work(node) / 1e6, MOST_PATIENCE_MS);
+	long patience = (long) Min(2 * whole_read_work(node) / 1e6, MOST_PATIENCE_MS);
 
 	if (!lookups->voter.is_counted)
 		return lookups->gave_up;
-	poll_leave(&lookups->voter, lookups->gave_up);
 
 	/* A worker that is done stands by, as its help may yet be wanted. */
 	if (!lookups->gave_up)
 	{
+		poll_leave(&lookups->voter);
 		if (IsParallelWorker() && !node->plan.first_rows)
 			poll_await(&lookups->voter, patience, true);
 		if (!poll_is_carried(&lookups->voter))
@@ -288,9 +290,8 @@ lookups_end(JoinNode *node)
 		join_child_rows(node, INPUT_OUTER)->input_ended = lookups->gave_up = true;
 	}
 
-	/* Outer rows can be held only if they come before the build goes on. */
-	if (node->plan.held == INPUT_OUTER)
-		poll_await(&lookups->voter, patience, false);
+	poll_carry(&lookups->voter);
+	whole_start_in_team(node, patience);
 	return true;
 }
 
@@ -332,7 +333,7 @@ lookups_rescan(JoinNode *node)
 	/* The executor does this only for the left and right children. */
 	if (changed)
 		UpdateChangedParamSet(node->lookups.join, changed);
-	poll_leave(&node->lookups.voter, false);
+	poll_leave(&node->lookups.voter);
 	rewind_join(&node->lookups);
 	start_afresh(node);
 }

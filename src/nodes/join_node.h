@@ -126,9 +126,9 @@ first_column_of(const JoinPlan *plan, JoinInput input)
 }
 
 static inline ReportRelation
-team_report_relation(const JoinPlan *plan)
+team_report_relation(const JoinNode *node)
 {
-	return plan->skewed == plan->held ? REPORTS_CONCURRENT_HELD : REPORTS_CONCURRENT;
+	return node->plan.skewed == node->held ? REPORTS_CONCURRENT_HELD : REPORTS_CONCURRENT;
 }
 
 /* join_parallel.c */
@@ -150,6 +150,7 @@ extern void lookups_resume(JoinNode *node);
 extern void lookups_rescan(JoinNode *node);
 
 /* join_whole.c */
+extern void whole_start_in_team(JoinNode *node, long patience_ms);
 extern bool whole_next(JoinNode *node);
 extern bool whole_restart(JoinNode *node);
 extern void whole_discard(JoinNode *node);

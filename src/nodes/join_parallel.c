@@ -43,7 +43,7 @@ shape_of(const JoinNode *node, const ParallelContext *pcxt)
 static void
 detach(JoinNode *node)
 {
-	poll_leave(&node->lookups.voter, false);
+	poll_leave(&node->lookups.voter);
 	node->lookups.voter.poll = NULL;
 	whole_discard(node);
 	batch_node_forget_rows(&node->base);
@@ -57,6 +57,7 @@ attach(JoinNode *node, SharedHeader *header, int member)
 	TeamShared *shared = shared_team(header);
 
 	detach(node);
+	node->held = node->plan.held;
 	node->budget.limit = header->memory_limit;
 	team_attach(&node->team, shared, member, join_node_state(node)->state->es_query_cxt);
 	node->lookups.voter.poll = &header->poll;
@@ -101,10 +102,14 @@ join_reinitialize_dsm(CustomScanState *css, ParallelContext *pcxt, void *space)
 
 	if (!team_is_parallel(&node->team))
 		return;
+
+	/* New workers start with lookups, and may choose the other input. */
+	if (node->lookups.join)
+		whole_discard(node);
 	if (node->joiner)
 		join_restart(node->joiner, true);
 	team_reset(&node->team);
-	poll_leave(&node->lookups.voter, false);
+	poll_leave(&node->lookups.voter);
 	poll_init(node->lookups.voter.poll);
 }
 
@@ -120,8 +125,7 @@ collect_reports(dsm_segment *segment, Datum arg)
 	JoinNode *node = (JoinNode *) DatumGetPointer(arg);
 
 	for (int worker = 0; worker < node->nworkers; worker++)
-		report_add(node->workers_report, &node->shared_reports[worker],
-				   team_report_relation(&node->plan));
+		report_add(node->workers_report, &node->shared_reports[worker], team_report_relation(node));
 	node->shared_reports = NULL;
 }
 
@@ -137,6 +141,10 @@ join_shutdown(CustomScanState *css)
 
 	if (!team_is_parallel(&node->team))
 		return;
+
+	/* For EXPLAIN, if the others chose without us. */
+	if (poll_choose(&node->lookups.voter, NO_CHOICE) == INPUT_INNER)
+		node->held = INPUT_INNER;
 	detach(node);
 	if (member == 0)
 		node_activity.switches += pg_atomic_read_u64(node->shared_switches);

@@ -8,7 +8,8 @@
  * the contest is repeated at a few times the size.  So the rows that are handled
  * twice are at most a few times as many as the smaller input has.
  *
- * The processes of a parallel join must agree, so they keep to the plan.
+ * The processes of a parallel join must agree before any collects a row.  They can
+ * only as they give up their lookups, and otherwise keep to the plan.
  */
 #include "postgres.h"
 
@@ -103,6 +104,45 @@ held_is_larger(JoinNode *node)
 		queue_read_ahead(rival, (uint64) (2 * nrows * row_bytes(node, node->held) /
 										  row_bytes(node, other)));
 	}
+}
+
+/* Read the outer input ahead, with the other processes, until it ends or is sure to be the larger. */
+static bool
+team_outer_is_larger(JoinNode *node)
+{
+	Voter *voter = &node->lookups.voter;
+	RowQueue *outer = join_child_rows(node, INPUT_OUTER);
+	double inner_bytes = node->children[INPUT_INNER].state->plan->plan_rows *
+						 row_bytes(node, INPUT_INNER) *
+						 (node->plan.partial[INPUT_INNER] ? node->nworkers + 1 : 1);
+
+	while (!outer->input_ended && poll_choose(voter, NO_CHOICE) == NO_CHOICE)
+	{
+		if ((double) poll_report_waiting(voter, outer->nwaiting) * row_bytes(node, INPUT_OUTER) >
+			LEAD * inner_bytes)
+			return true;
+		queue_read_ahead(outer, outer->nwaiting + FIRST_CONTEST_ROWS);
+	}
+	return false;
+}
+
+/* For a process that gives up its lookups.  A plan that holds the outer input took it to be small. */
+void
+whole_start_in_team(JoinNode *node, long patience_ms)
+{
+	Voter *voter = &node->lookups.voter;
+	bool inner = node->plan.held == INPUT_INNER ||
+				 (node->plan.may_hold[INPUT_INNER] && team_outer_is_larger(node));
+
+	for (JoinInput i = INPUT_OUTER; i < NUM_INPUTS; i++)
+		join_child_rows(node, i);
+	create_joiner(node, poll_choose(voter, inner ? INPUT_INNER : INPUT_OUTER));
+
+	/* Outer rows can be held only if they come before the build goes on, so keep it open. */
+	join_collect(node->joiner, 0);
+	poll_leave(voter);
+	if (node->held == INPUT_OUTER)
+		poll_await(voter, patience_ms, false);
 }
 
 static void

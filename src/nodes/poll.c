@@ -6,8 +6,9 @@
  * the rows of all the processes together, and once one has started it the others
  * should bring it theirs, and help.
  *
- * Nothing here bears on the result.  Any process may be stuck behind a full tuple
- * queue, so none waits for long; see join_source.c for one that comes too late.
+ * They must all hold the same input, which poll_choose() sees to.  Nothing else here
+ * bears on the result.  Any process may be stuck behind a full tuple queue, so none
+ * waits for long; see join_source.c for one that comes too late.
  */
 #include "postgres.h"
 
@@ -20,7 +21,7 @@
 void
 poll_init(Poll *poll)
 {
-	*poll = (Poll){0};
+	*poll = (Poll){.choice = NO_CHOICE};
 	ConditionVariableInit(&poll->changed);
 	SpinLockInit(&poll->lock);
 }
@@ -53,14 +54,36 @@ poll_report_waiting(Voter *voter, uint64 nwaiting)
 }
 
 void
-poll_leave(Voter *voter, bool gave_up)
+poll_carry(const Voter *voter)
+{
+	SpinLockAcquire(&voter->poll->lock);
+	voter->poll->carried = true;
+	SpinLockRelease(&voter->poll->lock);
+	ConditionVariableBroadcast(&voter->poll->changed);
+}
+
+/* The first proposal other than NO_CHOICE is the answer for all. */
+int
+poll_choose(const Voter *voter, int proposal)
+{
+	int choice;
+
+	SpinLockAcquire(&voter->poll->lock);
+	if (voter->poll->choice == NO_CHOICE)
+		voter->poll->choice = proposal;
+	choice = voter->poll->choice;
+	SpinLockRelease(&voter->poll->lock);
+	return choice;
+}
+
+void
+poll_leave(Voter *voter)
 {
 	if (!voter->is_counted)
 		return;
 	poll_report_waiting(voter, 0);
 	SpinLockAcquire(&voter->poll->lock);
 	voter->poll->nvoters--;
-	voter->poll->carried |= gave_up;
 	SpinLockRelease(&voter->poll->lock);
 	voter->is_counted = false;
 	ConditionVariableBroadcast(&voter->poll->changed);

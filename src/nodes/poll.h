@@ -7,6 +7,8 @@
 
 #include "storage/condition_variable.h"
 
+#define NO_CHOICE (-1)
+
 /* In shared memory. */
 typedef struct Poll
 {
@@ -15,6 +17,7 @@ typedef struct Poll
 	int nvoters;	 /* processes that are at their lookups */
 	uint64 nwaiting; /* outer rows that they have read ahead */
 	bool carried;	 /* one has given up, so all should */
+	int choice;		 /* of the input to hold, or NO_CHOICE */
 } Poll;
 
 /* A process's part in it. */
@@ -28,7 +31,9 @@ typedef struct Voter
 extern void poll_init(Poll *poll);
 extern void poll_enter(Voter *voter);
 extern uint64 poll_report_waiting(Voter *voter, uint64 nwaiting);
-extern void poll_leave(Voter *voter, bool gave_up);
+extern void poll_carry(const Voter *voter);
+extern void poll_leave(Voter *voter);
+extern int poll_choose(const Voter *voter, int proposal);
 extern void poll_await(const Voter *voter, long patience_ms, bool until_carried);
 
 /* This is asked for each outer row, and an answer that is a little old will do. */

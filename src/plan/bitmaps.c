@@ -11,6 +11,7 @@
 
 #include "access/stratnum.h"
 #include "catalog/pg_am.h"
+#include "miscadmin.h"
 #include "optimizer/cost.h"
 #include "utils/lsyscache.h"
 
@@ -48,9 +49,9 @@ without_bitmap(Path *path)
 	return &direct->path;
 }
 
-/* Equal entries lie in the table's order. */
-static bool
-finds_one_key(const IndexPath *index)
+/* Those that must equal one value.  If all must, the entries lie in the table's order. */
+static Bitmapset *
+fixed_columns(const IndexPath *index)
 {
 	Bitmapset *fixed = NULL;
 	ListCell *cell;
@@ -65,14 +66,15 @@ finds_one_key(const IndexPath *index)
 				BTEqualStrategyNumber)
 			fixed = bms_add_member(fixed, clause->indexcol);
 	}
-	return bms_num_members(fixed) == index->indexinfo->nkeycolumns;
+	return fixed;
 }
 
-/* For a scan that has no whole read to fall back on: only if no page will be visited twice. */
+/* For a scan that has no whole read to fall back on: only if coming back to a page is cheap. */
 Path *
 without_needless_bitmap(Path *path)
 {
 	IndexPath *index;
+	Bitmapset *fixed;
 
 	if (IsA(path, ProjectionPath))
 	{
@@ -82,6 +84,18 @@ without_needless_bitmap(Path *path)
 		projection->subpath = without_needless_bitmap(projection->subpath);
 		return &projection->path;
 	}
-	index = only_index(path);
-	return index && finds_one_key(index) ? without_bitmap(path) : path;
+	if (IsA(path, NestPath) && only_index(((JoinPath *) path)->innerjoinpath))
+	{
+		JoinPath *loop = (JoinPath *) copy_path(path);
+
+		loop->innerjoinpath = without_needless_bitmap(loop->innerjoinpath);
+		return &loop->path;
+	}
+	if ((index = only_index(path)) == NULL)
+		return path;
+	fixed = fixed_columns(index);
+	return bms_num_members(fixed) == index->indexinfo->nkeycolumns ||
+				   (bms_is_member(0, fixed) && path->parent->pages <= (BlockNumber) NBuffers / 2) ?
+			   without_bitmap(path) :
+			   path;
 }

@@ -206,6 +206,8 @@ make_serial_join(const Split *split, const Claim *claim, Goal goal, bool keeps_o
 		goal.order = outer->pathkeys;
 	parts.lookups = lookups_path(split, goal, keeps_order);
 	parts.inputs[INPUT_OUTER] = convert_path(split->planning, split->root, outer, goal);
+	if (IsA(parts.inputs[INPUT_OUTER], NestPath) && split->planning->stock_tags == NULL)
+		parts.inputs[INPUT_OUTER] = without_needless_bitmap(parts.inputs[INPUT_OUTER]);
 	parts.inputs[INPUT_INNER] = convert_path(split->planning, split->root,
 											 split->paths[INPUT_INNER], (Goal){0});
 	return make_join_path(split, claim, &parts);

@@ -209,8 +209,8 @@ make_join_path(const Split *split, const Claim *claim, const JoinParts *parts)
 		fits = cost_join(split, &trial);
 
 		/*
-		 * A parallel join cannot change sides.  If its lookups give up, the outer rows
-		 * are many whatever was estimated, so the inner ones are the safer to hold.
+		 * A parallel join has little means to change sides.  If its lookups give up,
+		 * the outer rows are many whatever was estimated, so the inner are safer to hold.
 		 */
 		if (!found || (fits && parts->lookups && trial.custom.path.parallel_aware) ||
 			trial.custom.path.total_cost <= best->custom.path.total_cost)

@@ -17,6 +17,7 @@
 typedef struct Survey
 {
 	bool has_joins;
+	bool has_sublinks;
 	bool has_changing_limit;
 	bool has_volatile_subquery;
 	int sublink_depth;
@@ -51,6 +52,8 @@ survey_node(Node *node, void *context)
 		survey->has_joins = true;
 	if (IsA(node, SubLink))
 	{
+		survey->has_sublinks = true;
+
 		/* The outermost is enough, as the test goes down through any others. */
 		if (survey->sublink_depth++ == 0)
 			survey->has_volatile_subquery |= contain_volatile_functions(node);
@@ -79,7 +82,7 @@ statement_prepare(Planning *planning, Query *query, int *cursor_options)
 	/* The workers of a rescanned Gather keep its first bound, and would return too few rows. */
 	if (survey.has_joins && survey.has_changing_limit && planning->mode != MODE_HINT)
 		*cursor_options &= ~CURSOR_OPT_PARALLEL_OK;
-	if (survey.has_joins && planning->mode != MODE_HINT)
+	if (survey.has_sublinks && planning->mode != MODE_HINT)
 		not_in_rewrite(planning, query);
 }
 

@@ -87,7 +87,10 @@ void
 fetch_reset(Fetcher *fetcher)
 {
 	pins_release(&fetcher->pins);
-	fetcher->pin_limit = 0;
+
+	/* Whoever has read several batches to their end is likely to again. */
+	if (!fetcher->ended || fetcher->pin_limit < MAX_EXTRA_PINS / 4)
+		fetcher->pin_limit = 0;
 	fetcher->foresight = (Foresight){0};
 	fetcher->ended = false;
 	fetcher->started = false;
@@ -97,8 +100,6 @@ fetch_reset(Fetcher *fetcher)
 void
 fetch_init(Fetcher *fetcher, ScanState *node, int reach)
 {
-	fetcher->node = node;
-	fetcher->reach = reach;
+	*fetcher = (Fetcher){.node = node, .reach = reach};
 	pins_init(&fetcher->pins);
-	fetch_reset(fetcher);
 }
