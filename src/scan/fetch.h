@@ -24,6 +24,7 @@ typedef struct Fetcher
 	/* Some of the latest tuples came from a lossy index, and have yet to meet its condition. */
 	bool needs_recheck;
 
+	/* For an index scan. */
 	bool started;	  /* the node has set up its scan descriptor and keys */
 	bool tid_pending; /* the index has returned a TID that we have not followed */
 } Fetcher;

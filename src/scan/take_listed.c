@@ -21,7 +21,10 @@
 /* A large table is read through a ring of 32 buffers or more, in which read-ahead needs room too. */
 #define MAX_PINS_IN_RING 11
 
-#define MAX_STRETCH_PAGES 1024
+/* A process of a parallel scan claims one part in so many of what is left of a large table. */
+#define STRETCHES_LEFT 16
+#define MIN_PAGES_TO_STRETCH 8192
+#define MAX_STRETCH_PAGES 8192
 
 /* A bitmap scan that finds this many tuples on a page touches much of it. */
 #define MIN_TUPLES_TO_PREFETCH 16
@@ -155,14 +158,16 @@ prefetch_tuples(Page page, const HeapTupleHeader *tuples, int ntuples, int reach
 /*
  * Pages that one parallel scan has read into the pool lie interleaved, and each
  * process of the next must map their neighbours' memory too.  Longer stretches
- * share less of it.  The server shortens them again towards the end of the table.
+ * share less of it.  They get shorter, so that the processes end together.
  */
 static void
 claim_long_stretches(HeapScanDesc scan)
 {
-	uint32 *size = &scan->rs_parallelworkerdata->phsw_chunk_size;
+	ParallelBlockTableScanWorkerData *own = scan->rs_parallelworkerdata;
+	uint64 left = scan->rs_nblocks - Min(own->phsw_nallocated, scan->rs_nblocks);
 
-	*size = Max(*size, Min(scan->rs_nblocks / 128, MAX_STRETCH_PAGES));
+	if (scan->rs_nblocks >= MIN_PAGES_TO_STRETCH)
+		own->phsw_chunk_size = (uint32) Max(Min(left / STRETCHES_LEFT, MAX_STRETCH_PAGES), 1);
 }
 
 /* Here rs_cindex is the tuple that was last returned. */
@@ -184,9 +189,8 @@ take_sequential(Fetcher *fetcher, HeapTupleHeader *tuples, int room)
 	advance_quickly(scan);
 	if (heap_getnext(&scan->rs_base, ForwardScanDirection) == NULL)
 		return 0;
-	if (!fetcher->started && scan->rs_base.rs_parallel)
+	if (scan->rs_base.rs_parallel)
 		claim_long_stretches(scan);
-	fetcher->started = true;
 	ntuples = Min((int) (scan->rs_ntuples - scan->rs_cindex), room);
 	foresee_pages(&fetcher->foresight, scan->rs_cbuf,
 				  SizeOfPageHeaderData + ntuples * sizeof(ItemIdData));
