@@ -37,7 +37,8 @@
 #define MOST_PATIENCE_MS 400
 
 /* So many rows are returned one by one, before batches are worth setting up or may read ahead. */
-#define SINGLE_ROWS 2
+#define SINGLE_ROWS 16
+#define SINGLE_ROWS_ONCE_OPEN 2
 #define SINGLE_FIRST_ROWS 1000
 
 static int64
@@ -251,7 +252,8 @@ bool
 lookups_next(JoinNode *node)
 {
 	Lookups *lookups = &node->lookups;
-	bool singly = lookups->nrows < (node->plan.first_rows ? SINGLE_FIRST_ROWS : SINGLE_ROWS);
+	uint64 single_rows = lookups->source ? SINGLE_ROWS_ONCE_OPEN : SINGLE_ROWS;
+	bool singly = lookups->nrows < (node->plan.first_rows ? SINGLE_FIRST_ROWS : single_rows);
 
 	lookups->buffers_mark = buffers_touched();
 	while (!(singly || lookups->has_weights ? next_single_row(node) : next_batch(node)))
