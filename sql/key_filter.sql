@@ -28,7 +28,7 @@ FROM unnest('{INNER, LEFT}'::text[]) type, unnest('{o, c}'::text[]) held,
 
 -- Not to an input whose missing rows would be null-extended: those would then match the NULL here.
 SELECT type, split_part(verify(format('SELECT /*+ mapjoin(c, w) */ o.id, c.serial FROM customers c %s JOIN orders o ON o.customer = c.id
-  JOIN (SELECT nullif(id, 3) AS id FROM wanted LIMIT 20) w ON o.id IS NOT DISTINCT FROM w.id', type), 'spill'), ':', 1)
+  JOIN (SELECT nullif(id, 3) AS id FROM wanted ORDER BY wanted.id LIMIT 20) w ON o.id IS NOT DISTINCT FROM w.id', type), 'spill'), ':', 1)
 FROM unnest('{LEFT, FULL}'::text[]) type;
 
 -- A held side that was filtered is read again when the keys above it change.

@@ -51,9 +51,9 @@ def test_all_processes_give_up_their_lookups_when_one_does(parallel: Connection)
 @pytest.mark.parametrize("type", ["", "LEFT"])
 def test_the_processes_agree_to_hold_the_side_that_proves_smaller(db: Connection, type: str) -> None:
     db.execute(f"{GO_PARALLEL}; SET max_parallel_workers_per_gather = 2; SET work_mem = '256kB'")
-    db.execute("CREATE TABLE IF NOT EXISTS few AS SELECT * FROM dim WHERE id < 50000; CREATE INDEX ON few (k)")
-    db.execute("ANALYZE few; SET enable_material = off")
-    join = f"SELECT /*+ skewjoin(f) */ f.id, name FROM fact f {type} JOIN few d ON f.k = d.k WHERE f.id + 0 = f.id"
+    db.execute("CREATE TABLE IF NOT EXISTS small_dim AS SELECT * FROM dim WHERE id < 50000")
+    db.execute("CREATE INDEX ON small_dim (k); ANALYZE small_dim; SET enable_material = off")
+    join = f"SELECT /*+ skewjoin(f) */ f.id, name FROM fact f {type} JOIN small_dim USING (k) WHERE f.id + 0 = f.id"
     (planned,), (ran,) = joins(explain(db, join, "COSTS")), joins(explain(db, join))
     assert (planned["Parallel Aware"], planned["Held Input"], ran["Held Input"]) == (True, "Outer", "Inner")
     rescanned = f"SELECT * FROM (VALUES (1), (2), (3)) v (n) LEFT JOIN ({join} LIMIT ALL) q ON true"
