@@ -66,6 +66,12 @@ PREPARE generic (int) AS SELECT /*+ skewjoin(o) */ 1 FROM orders o JOIN customer
 SET plan_cache_mode = force_generic_plan;
 SELECT shape($$EXECUTE generic (1)$$);
 
+-- The text is scanned only as far as a hint or a block may come.
+SELECT shape(format('SELECT %s o.id FROM orders o JOIN customers c ON o.customer = c.id %s', head, tail))
+FROM (VALUES ('', $$WHERE note <> '/*+ mapjoin(c) */' /*+ skewjoin(o) */$$),
+             ('/*+ mapjoin(o) */', 'UNION ALL sElEcT o.id FROM orders o JOIN regions r ON o.region = r.id'),
+             ('/*+ skewjoin(o) */', $$WHERE note <> 'select /*+'$$)) q (head, tail);
+
 -- A hint ahead of a query waits for its main block.
 ALTER TABLE sink ADD PRIMARY KEY (id);
 SELECT shape(format(statement, '/*+ skewjoin(o) */', 'SELECT o.id FROM orders o JOIN customers c ON o.customer = c.id'))

@@ -233,6 +233,27 @@ take_token(Scanner *scanner, int token, int previous, int location)
 		start_block(scanner, location);
 }
 
+/*
+ * Once the wanted statement's main block is open, only a hint or a SELECT can add to
+ * what is known.  Returns the last place that may be either, in quotes or not.
+ */
+static int
+last_place_of_interest(const Scanner *scanner)
+{
+	int position = scanner->end - 1;
+
+	for (; position > Max(scanner->start, scanner->inside); position--)
+	{
+		const char *here = scanner->text + position;
+
+		if ((*here == '+' && here[-1] == '*') ||
+			((*here == 's' || *here == 'S') && (here[1] == 'e' || here[1] == 'E') &&
+			 pg_strncasecmp(here, "select", strlen("select")) == 0))
+			break;
+	}
+	return position;
+}
+
 static void
 scan_tokens(Scanner *scanner)
 {
@@ -240,6 +261,7 @@ scan_tokens(Scanner *scanner)
 	core_yyscan_t lexer = scanner_init(pnstrdup(scanner->text + scanner->start,
 												scanner->end - scanner->start),
 									   &extra, &ScanKeywords, ScanKeywordTokens);
+	int last = last_place_of_interest(scanner);
 	int gap = scanner->start;
 	int token = 0;
 
@@ -264,7 +286,7 @@ scan_tokens(Scanner *scanner)
 			start_statement(scanner, location + 1);
 		else if (scanner->inside >= 0 && !scanner->bounded)
 			break;
-	} while (token != 0);
+	} while (token != 0 && (gap <= last || depth(scanner) > 0 || scanner->open == NIL));
 	scanner_finish(lexer);
 }
 
