@@ -9,7 +9,6 @@
 #include "postgres.h"
 
 #include "nodes/nodeFuncs.h"
-#include "optimizer/clauses.h"
 
 #include "compat.h"
 #include "expr/fallback.h"
@@ -105,6 +104,27 @@ collect_columns(Node *node, Fallback *fallback)
 	return false;
 }
 
+static bool
+may_run_initplan(Node *node, void *context)
+{
+	if (node && IsA(node, Param))
+		return ((Param *) node)->paramkind == PARAM_EXEC;
+	return expression_tree_walker(node, may_run_initplan, context);
+}
+
+/* In the query's memory, a list's hash table would outlive us. */
+static Node *
+without_hashed_lists(Node *node, void *context)
+{
+	node = expression_tree_mutator(node, without_hashed_lists, context);
+	if (node && IsA(node, ScalarArrayOpExpr))
+	{
+		((ScalarArrayOpExpr *) node)->hashfuncid = InvalidOid;
+		((ScalarArrayOpExpr *) node)->negfuncid = InvalidOid;
+	}
+	return node;
+}
+
 static Step *
 make_step(Evaluator *evaluator, Node *source, ExprState *compiled, List *args)
 {
@@ -113,7 +133,7 @@ make_step(Evaluator *evaluator, Node *source, ExprState *compiled, List *args)
 
 	fallback->compiled = compiled;
 	fallback->natts = evaluator_will_run(evaluator) ? evaluator->scope.desc->natts : 0;
-	fallback->needs_query_memory = pull_paramids((Expr *) source) != NULL;
+	fallback->needs_query_memory = may_run_initplan(source, NULL);
 	collect_columns(source, fallback);
 	if (fallback->columns)
 		step->mask = -1;
@@ -127,10 +147,15 @@ make_step(Evaluator *evaluator, Node *source, ExprState *compiled, List *args)
 Step *
 fallback_create(Evaluator *evaluator, Expr *expression, Step *case_value)
 {
-	ExprState *compiled = evaluator_will_run(evaluator) ? ExecInitExpr(expression, NULL) : NULL;
+	Node *source = (Node *) expression;
+	Step *step = make_step(evaluator, source, NULL, case_value ? list_make1(case_value) : NIL);
+	Fallback *fallback = step->state;
 
-	return make_step(evaluator, (Node *) expression, compiled,
-					 case_value ? list_make1(case_value) : NIL);
+	if (fallback->needs_query_memory)
+		source = without_hashed_lists(source, NULL);
+	if (evaluator_will_run(evaluator))
+		fallback->compiled = ExecInitExpr((Expr *) source, NULL);
+	return step;
 }
 
 /* It may have side effects.  It sees each row once, for it puts nothing in the arena. */
