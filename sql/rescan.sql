@@ -73,8 +73,20 @@ FROM unnest('{"", "AND part = c.region", "AND part >= c.region"}'::text[]) pruni
 CREATE FUNCTION executor_bytes() RETURNS numeric LANGUAGE sql
 RETURN (SELECT sum(used_bytes) FROM pg_backend_memory_contexts WHERE name = 'ExecutorState');
 SELECT max(bytes) - min(bytes) < 64 * 1024, sum(matches) > 0
-FROM (SELECT (SELECT count(*) FROM parted p WHERE p.k = 130 + 0 * c.serial AND f IN (1, 2, 3, 4, 5, 6, 7, 8, 9, 10)) AS matches,
+FROM (SELECT (SELECT count(*) FROM parted p WHERE p.k = 130 + 0 * c.serial AND f IN (1, 2, 3, 4, 5, 6, 7, 8, 9, 10)
+                AND f - c.region NOT IN (11, 12, 13, 14, 15, 16, 17, 18, 19)) AS matches,
              CASE WHEN c.serial % 100 = 0 THEN executor_bytes() END AS bytes
       FROM customers c LEFT JOIN regions r ON r.id = c.region WHERE c.serial <= 500 OFFSET 0) q;
 RESET enable_seqscan;
 RESET skewjoin.mode;
+
+-- Where lookups give up at each rescan, an inner table that does not change comes to be held, and is read no more.
+CREATE TABLE steady AS SELECT i AS id, i % 7 AS weight FROM generate_series(1, 20000) i;
+ALTER TABLE steady ADD PRIMARY KEY (id);
+ANALYZE steady;
+SET skewjoin.lookup_limit = 10;
+SELECT verify(query, 'rows'),
+       jsonb_path_query_array(plan_of(query), 'strict $.** ? (@."Node Type" == "Seq Scan" && @."Alias" == "s")."Actual Loops"')
+FROM (VALUES ('SELECT n, (SELECT /*+ skewjoin(o) */ sum(weight) FROM orders o JOIN steady s ON s.id = o.customer WHERE o.amount = n)
+               FROM generate_series(1, 9) n')) q (query);
+RESET skewjoin.lookup_limit;

@@ -55,6 +55,13 @@ size_is_known(const JoinNode *node, JoinInput input)
 }
 
 static void
+open_inputs(JoinNode *node)
+{
+	for (JoinInput i = INPUT_OUTER; i < NUM_INPUTS; i++)
+		join_child_rows(node, i);
+}
+
+static void
 create_filter(JoinNode *node)
 {
 	ExprScope scope = {.owner = join_node_state(node),
@@ -134,8 +141,7 @@ whole_start_in_team(JoinNode *node, long patience_ms)
 	bool inner = node->plan.held == INPUT_INNER ||
 				 (node->plan.may_hold[INPUT_INNER] && team_outer_is_larger(node));
 
-	for (JoinInput i = INPUT_OUTER; i < NUM_INPUTS; i++)
-		join_child_rows(node, i);
+	open_inputs(node);
 	create_joiner(node, poll_choose(voter, inner ? INPUT_INNER : INPUT_OUTER));
 
 	/* Outer rows can be held only if they come before the build goes on, so keep it open. */
@@ -153,8 +159,7 @@ start(JoinNode *node)
 					  !team_is_parallel(&node->team);
 	JoinInput held = plan->held;
 
-	for (JoinInput i = INPUT_OUTER; i < NUM_INPUTS; i++)
-		join_child_rows(node, i);
+	open_inputs(node);
 	if (has_choice && node->holds_steady_input)
 	{
 		create_joiner(node, node->held);
@@ -212,6 +217,9 @@ other_is_better_held(const JoinNode *node)
 {
 	JoinInput other = !node->held;
 
+	/* Lookups stand by where the estimates may be far out, and only the inner input can be kept. */
+	if (node->lookups.join && !(other == INPUT_INNER && size_is_known(node, other)))
+		return false;
 	return node->plan.may_hold[other] && !team_is_parallel(&node->team) &&
 		   !node->holds_steady_input && node->children[node->held].state->chgParam != NULL &&
 		   node->children[other].state->chgParam == NULL &&
@@ -234,14 +242,17 @@ whole_restart(JoinNode *node)
 		return false;
 	is_stale = held->state->chgParam != NULL || join_rows_filtered(held) != held->filtered_before;
 
-	/* A few lookups are also cheaper than a trip to a held side on disk. */
-	if (node->lookups.join && (is_stale || node->held == INPUT_OUTER || node->joiner->held.spilled))
-		whole_discard(node);
-	else if (node->lookups.join == NULL && other_is_better_held(node))
+	if (other_is_better_held(node))
 	{
 		whole_discard(node);
 		node->held = !node->held;
 		node->holds_steady_input = true;
+	}
+	else if (node->lookups.join &&
+			 (is_stale || node->held == INPUT_OUTER || node->joiner->held.spilled))
+	{
+		/* A few lookups are also cheaper than a trip to a held side on disk. */
+		whole_discard(node);
 	}
 	return node->joiner && !join_restart(node->joiner, is_stale);
 }
