@@ -48,6 +48,20 @@ PATHS: dict[str, Callable[[Plan], object]] = {
 }
 
 
+def place_of_change(node: Plan, lookup_limit: int) -> str | None:
+    """Where a serial join's probes and looked-up rows came to the limit."""
+    if lookup_limit < 0 or node["Parallel Aware"] or "Ordered" in node.get("Join Strategy", "Ordered"):
+        return None
+    probes, rows, switches = (node.get(field, 0) for field in ("Lookups", "Lookup Rows", "Switches"))
+    if node["Actual Loops"] > 1:
+        return "on a rescan" if switches > 1 else None
+    if not switches:
+        return "after the last row" if probes and probes + rows >= lookup_limit else None
+    if not probes:
+        return "before the first row"
+    return "inside a key's matches" if probes == 1 and 1 < lookup_limit <= rows else "further on"
+
+
 class Observer:
     """Loads the extension in a connection, and listens to what the server says there."""
 
@@ -55,6 +69,7 @@ class Observer:
         self.connection = connection
         self.counts: Counter[str] = Counter()
         self.complaint: str | None = None
+        self.lookup_limit = -1  # of the current run
         connection.add_notice_handler(self.on_notice)
         connection.execute(OBSERVE)
 
@@ -66,6 +81,8 @@ class Observer:
             ours = [node for node in nodes(json.loads(plan)["Plan"]) if "Custom Plan Provider" in node]
             ran = [node for node in ours if node.get("Actual Loops")]
             self.counts.update(path for path, taken in PATHS.items() if any(map(taken, ran)))
+            places = {place_of_change(node, self.lookup_limit) for node in ran}
+            self.counts.update(f"were due to change over {place}" for place in places if place)
         elif not found and COMPLAINT.search(message):
             self.complaint = message
 

@@ -46,6 +46,7 @@ class Run:
     text: str
     settings: str
     fetch: Fetch
+    lookup_limit: int = -1
 
     def outcome(self, pg: Server, connection: Connection) -> Outcome:
         connection.execute(f"{self.settings}; SELECT setval('calls', 1, false)")
@@ -61,7 +62,9 @@ def draw_run(rng: random.Random, schema: Schema, statement: Statement) -> Run:
     hinted = settings["skewjoin.mode"] == "hint" or rng.random() < 0.5
     text = statement.text.replace(HINT, draw_hint(rng, statement.aliases) if hinted else "") + statement.limit
     commands = "; ".join(f"SET {name} = '{setting}'" for name, setting in settings.items())
-    return Run(statement, text, commands, fetching.draw_fetch(rng, statement))
+    return Run(
+        statement, text, commands, fetching.draw_fetch(rng, statement), int(str(settings["skewjoin.lookup_limit"]))
+    )
 
 
 def compare_rows(statement: Statement, rows: list[Row], unlimited: list[Row]) -> str | None:
@@ -115,6 +118,7 @@ def check_statement(pg: Server, seed: int, stock: Connection, ours: Observer, ru
         return
 
     for run in runs:
+        ours.lookup_limit = run.lookup_limit
         outcome = run.outcome(pg, ours.connection)
         problem = ours.take_complaint() or compare(statement, outcome, expected)
         if not problem and statement.numbered and isinstance(outcome, list):

@@ -5,6 +5,8 @@ from test.differential import run_seeds
 from test.regress import installcheck
 from tools.server import Installation, server
 
+PLACES = ["before the first row", "inside a key's matches", "further on", "after the last row", "on a rescan"]
+
 
 @pytest.mark.parametrize("mode", ["hint", "force"])
 def test_sql_and_isolation_suites(installed: Installation, mode: str) -> None:
@@ -19,3 +21,4 @@ def test_random_queries_agree_with_stock(installed: Installation) -> None:
     assert counts["had rows"] > 2000, counts
     assert counts["ran a join"] > 1500, counts
     assert [path for path in PATHS if counts[path] < 5] == [], counts
+    assert [place for place in PLACES if counts[f"were due to change over {place}"] < 5] == [], counts

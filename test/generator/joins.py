@@ -55,6 +55,8 @@ INEQUALITIES = [
     *["(x.v {>|<} y.g OR y.g IS NULL) AND x.v {<|>} y.v", "(x.at > y.upto OR y.upto IS NULL) AND x.at < y.at"] * 2,
     "x.at < y.upto AND y.at < x.upto",
     "x.v > y.v AND x.price {<|<>} y.price",
+    *["x.v {<|>} y.v AND x.g <> y.g", "x.at {<|>} y.at AND x.s <> y.s"] * 3,
+    *["(x.late > y.g OR y.g IS NULL) AND x.late < y.id", "(x.late < y.g OR y.g IS NULL) AND x.late > y.id"] * 2,
     "x.span @> y.v",
     "x.v <@ y.span",
     "x.span {&&|@>} y.span",

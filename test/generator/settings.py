@@ -24,7 +24,9 @@ def draw_settings(rng: random.Random, schema: Schema) -> dict[str, object]:
         "work_mem": rng.choice(["64kB", "64kB", "64kB", "100kB", "256kB", "4MB", "64MB"]),
         "skewjoin.mode": rng.choice(["hint", "hint", "force", "force", "auto"]),
         "skewjoin.topk_num": rng.choice([0, 1, 2, 20, 20, 20, 1000]),
-        "skewjoin.lookup_limit": rng.choice([-1, -1, 0, 1, 10**9, *(int(10 ** rng.uniform(0, 4)) for _ in range(5))]),
+        "skewjoin.lookup_limit": rng.choice(
+            [-1, -1, 0, 1, 2, 10**9, *(int(10 ** rng.uniform(0, 4)) for _ in range(5))]
+        ),
         "max_parallel_workers_per_gather": rng.choice([0, 0, 0, 0, 0, 0, 1, 3]),
         "parallel_leader_participation": rng.random() < 0.8,
         "enable_partitionwise_join": rng.random() < 0.4,

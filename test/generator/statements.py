@@ -4,7 +4,7 @@ import random
 from dataclasses import dataclass, field
 
 from test.generator.expressions import CANONICAL, PRINTS_ALIKE, Scope
-from test.generator.joins import MOST_COMPARISONS, Joins
+from test.generator.joins import MOST_COMPARISONS, Edge, Joins
 from test.generator.schema import Schema
 
 MOST_ROWS = 25_000
@@ -12,6 +12,7 @@ MOST_AGGREGATED_ROWS = 200_000
 
 HINT = "/*+ */"
 NEXT_NUMBER = "nextval('calls')"
+PARAMETERS = "(VALUES (1), (2), (2), (NULL), (0), (1)) o (p)"
 
 UPPER_STAGES = [
     "SELECT+ DISTINCT ON ({@n}) {@n}, {@id} BODY ORDER BY 1, 2 DESC",
@@ -160,12 +161,31 @@ def select_again_and_again(joins: Joins) -> Statement:
     rng = joins.rng
     joins.parameter = "o.p"
     inner = rng.choice([select_rows, select_groups])(joins)
-    outer = "(VALUES (1), (2), (2), (NULL), (0), (1)) o (p)"
     if inner.may_fail or rng.random() < 0.7:
-        text = f"SELECT o.p, q.* FROM {outer}, LATERAL ({inner.text} OFFSET o.p * 0) q"
+        text = f"SELECT o.p, q.* FROM {PARAMETERS}, LATERAL ({inner.text} OFFSET o.p * 0) q"
     else:
-        text = f"SELECT o.p, (SELECT count(*) FROM ({inner.text} LIMIT 30 ^ o.p) q) FROM {outer}"
+        text = f"SELECT o.p, (SELECT count(*) FROM ({inner.text} LIMIT 30 ^ o.p) q) FROM {PARAMETERS}"
     return Statement(text, inner.most_rows // 4, may_fail=inner.may_fail)
+
+
+def look_up_again_and_again(joins: Joins) -> Statement:
+    """Keys that repeat, so that lookups are memoized, and a changing parameter on either side."""
+    rng = joins.rng
+    x, y = (joins.add_relation(joins.next_table(), bare=True) for _ in range(2))
+    joins.edges.append(Edge({x.alias: "ref", y.alias: "id"}))
+    body = f"FROM {x.text} {rng.choice(['', 'LEFT '])}JOIN {y.text} ON t0.ref = t1.id AND t{rng.choice('011')}.g <> o.p"
+    return Statement(f"SELECT o.p, (SELECT {HINT} sum(t0.id + t1.v) {body}) FROM {PARAMETERS}")
+
+
+def count_null_extended(joins: Joins) -> Statement:
+    """A few keys above an outer join. Were they not null-safe, the planner would make that an inner one."""
+    rng = joins.rng
+    x, y = (joins.add_relation(table, bare=True) for table in rng.sample(joins.schema.tables[:2], 2))
+    outer = f"{x.text} {rng.choice(['LEFT', 'FULL'])} JOIN {y.text} ON {joins.condition(x, y)}"
+    few = f"(SELECT nullif(id, 2) AS key FROM f WHERE id < {rng.choice([3, 9])} OFFSET 0) few"
+    key = f"{rng.choice([x, y, y]).alias}.{rng.choice(['id', 'n', 'v'])} IS NOT DISTINCT FROM few.key"
+    text = f"SELECT {HINT} count(*), sum(t0.id), sum(t1.id) FROM {outer} JOIN {few} ON {key}"
+    return Statement(text, MOST_AGGREGATED_ROWS)
 
 
 def count_volatile_tests(joins: Joins) -> Statement:
@@ -213,6 +233,8 @@ KINDS = {
     select_first_rows: 6,
     select_from_above: 12,
     select_again_and_again: 14,
+    look_up_again_and_again: 2,
+    count_null_extended: 2,
     count_volatile_tests: 2,
     lock_rows: 2,
     modify: 6,
