@@ -38,3 +38,36 @@ EXCEPTION WHEN division_by_zero THEN
   RETURN 5;
 END $$;
 SELECT shape($$SELECT /*+ skewjoin(o) */ 1 FROM orders o JOIN customers c ON o.customer = c.id WHERE amount < folded()$$);
+
+-- A statement's only join is first planned with no merge joins.  If the hint is of no use, the plan is stock's all the same.
+CREATE TABLE two_columns AS SELECT id, amount AS other FROM orders;
+ALTER TABLE two_columns ADD PRIMARY KEY (id);
+ANALYZE two_columns;
+SET enable_nestloop = off;
+SET enable_seqscan = off;
+SET work_mem = '64kB';
+SET client_min_messages = error;
+SELECT plan_of(replace(query, '*/', 'skewjoin(a(other)) */'), 'COSTS') = plan_of(query, 'COSTS'),
+       plan_of(query, 'COSTS') #>> '{Plans, 0, Node Type}', shape(replace(query, '*/', 'skewjoin(a) */')),
+       current_setting('enable_mergejoin')
+FROM (VALUES ('SELECT /*+ */ count(*) FROM two_columns a JOIN indexed b USING (id)')) q (query);
+RESET client_min_messages;
+
+-- They are still there for the sake of an order.
+SELECT plan_of('SELECT /*+ skewjoin(a) */ * FROM two_columns a JOIN indexed b USING (id) ORDER BY id LIMIT 3')
+       #>> '{Plans, 0, Plans, 2, Node Type}';
+RESET enable_nestloop;
+RESET enable_seqscan;
+RESET work_mem;
+
+-- A plan for small tables takes small batches and no key filter, and must serve once they have grown.
+CREATE TABLE outgrown WITH (autovacuum_enabled = off) AS SELECT * FROM customers LIMIT 20;
+ANALYZE outgrown;
+PREPARE grown AS SELECT /*+ skewjoin(a) */ count(*), sum(a.credit * b.serial) FROM outgrown a JOIN outgrown b USING (id);
+EXECUTE grown;
+INSERT INTO outgrown SELECT * FROM customers;
+SET work_mem = '64kB';
+EXECUTE grown;
+SELECT count(*), sum(a.credit * b.serial) FROM outgrown a JOIN outgrown b USING (id);
+SELECT plan_of('EXECUTE grown') @? 'strict $.** ? (@."Plan Rows" == 20 && @."Actual Rows" == 2020)';
+RESET work_mem;

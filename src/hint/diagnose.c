@@ -180,7 +180,10 @@ blame_absent_join(const Target *target)
 			"\"%s\" is joined to nothing", target->hint->name);
 }
 
-/* Give a problem to each hint that came to nothing.  The planner must have worked on a copy. */
+/*
+ * Give a problem to each hint that came to nothing.  If the statement has subqueries,
+ * the planner must have worked on a copy.
+ */
 void
 binding_diagnose(const Binding *binding)
 {

@@ -7,6 +7,7 @@
 #include "miscadmin.h"
 #include "port/pg_bitutils.h"
 
+#include "batch/prefetch.h"
 #include "join/run.h"
 #include "store/budget.h"
 
@@ -22,7 +23,6 @@
 #define ST_CHECK_FOR_INTERRUPTS
 #define ST_SCOPE static
 #define ST_DEFINE
-#include "batch/prefetch.h"
 #include "lib/sort_template.h"
 
 /* Between one and two buckets for each row. */

@@ -22,6 +22,7 @@
 #include "miscadmin.h"
 #include "utils/fmgroids.h"
 
+#include "batch/prefetch.h"
 #include "join/marks.h"
 #include "join/search.h"
 
@@ -226,7 +227,6 @@ sorted_row(const Search *search, const void *entry)
 #define ST_CHECK_FOR_INTERRUPTS
 #define ST_SCOPE static
 #define ST_DEFINE
-#include "batch/prefetch.h"
 #include "lib/sort_template.h"
 
 /* Turn variable rows' entries from distances to addresses, or with a sign of -1 back. */

@@ -14,28 +14,14 @@
 
 #include "executor/executor.h"
 #include "miscadmin.h"
-#include "optimizer/optimizer.h"
 
 #include "expr/expr.h"
 #include "expr/rights.h"
 #include "nodes/activity.h"
 #include "nodes/batch_node.h"
+#include "scan/sources.h"
 
 NodeActivity node_activity;
-
-/* The columns of the scan tuple that the expressions read, from 0. */
-Bitmapset *
-scan_columns_of(List *expressions)
-{
-	Bitmapset *attributes = NULL;
-	Bitmapset *columns = NULL;
-	int member = -1;
-
-	pull_varattnos((Node *) expressions, INDEX_VAR, &attributes);
-	while ((member = bms_next_member(attributes, member)) >= 0)
-		columns = bms_add_member(columns, member + FirstLowInvalidHeapAttributeNumber - 1);
-	return columns;
-}
 
 static TupleDesc
 scan_desc(const BatchNode *node)
@@ -46,7 +32,8 @@ scan_desc(const BatchNode *node)
 static Bitmapset *
 wanted_columns(const BatchNode *node)
 {
-	return scan_columns_of(list_make2(node->target_list, node->css.ss.ps.plan->qual));
+	return add_columns_read(NULL,
+							(Node *) list_make2(node->target_list, node->css.ss.ps.plan->qual));
 }
 
 /* The target list is the plan's, or one with the same results. */

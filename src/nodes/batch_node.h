@@ -53,6 +53,5 @@ extern void batch_node_rescan(BatchNode *node);
 extern TupleTableSlot *batch_node_exec(CustomScanState *css);
 extern BatchSource *batch_node_open(CustomScanState *css, const SourceRequest *request);
 extern bool batch_node_has_batches(CustomScanState *css);
-extern Bitmapset *scan_columns_of(List *expressions);
 
 #endif /* SKEWJOIN_BATCH_NODE_H */

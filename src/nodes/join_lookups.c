@@ -276,10 +276,11 @@ bool
 lookups_end(JoinNode *node)
 {
 	Lookups *lookups = &node->lookups;
-	long patience = (long) Min(2 * whole_read_work(node) / 1e6, MOST_PATIENCE_MS);
+	long patience;
 
 	if (!lookups->voter.is_counted)
 		return lookups->gave_up;
+	patience = (long) Min(2 * whole_read_work(node) / 1e6, MOST_PATIENCE_MS);
 
 	/* A worker that is done stands by, as its help may yet be wanted. */
 	if (!lookups->gave_up)

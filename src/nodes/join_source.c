@@ -15,6 +15,7 @@
 
 #include "nodes/activity.h"
 #include "nodes/join_node.h"
+#include "scan/sources.h"
 
 static JoinNode *
 owner_of(BatchSource *raw)
@@ -129,14 +130,15 @@ batch_capacity(const JoinNode *node)
 		ncolumns += bms_num_members(join_child_columns_read(node, i)) +
 					(node->children[i].weighted ? NUM_WEIGHT_COLUMNS : 0);
 	ncolumns += node->children[INPUT_OUTER].measures != NULL;
-	return join_capacity(node->budget.limit, (int) ncolumns);
+	return Min(join_capacity(node->budget.limit, (int) ncolumns),
+			   node->plan.is_small ? SMALL_INPUT_ROWS : MAX_BATCH_ROWS);
 }
 
 BatchSource *
 join_source_open(BatchNode *base, const Bitmapset *wanted, const Measures *measures)
 {
 	JoinNode *node = (JoinNode *) base;
-	Bitmapset *tested = scan_columns_of(node->plan.filter);
+	Bitmapset *tested = add_columns_read(NULL, (Node *) node->plan.filter);
 	TupleDesc desc = base->css.ss.ss_ScanTupleSlot->tts_tupleDescriptor;
 
 	budget_init(&node->budget, node->budget.limit);

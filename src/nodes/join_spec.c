@@ -117,10 +117,11 @@ static SkewSpec
 make_skew_spec(JoinNode *node, JoinInput held)
 {
 	const JoinPlan *plan = &node->plan;
+	bool is_watched = join_node_state(node)->instrument != NULL;
 
 	return (SkewSpec){.side = side_of(sampled_input(plan, held), held),
-					  .topk = plan->given_keys ? 0 : node->topk,
-					  .describe = join_node_state(node)->instrument ? describe_key : NULL,
+					  .topk = plan->given_keys || (plan->is_small && !is_watched) ? 0 : node->topk,
+					  .describe = is_watched ? describe_key : NULL,
 					  .describe_arg = node,
 					  .given_keys = plan->given_keys,
 					  .given_values = plan->given_values};
@@ -144,7 +145,7 @@ join_make_spec(JoinNode *node, JoinInput held)
 		.filter_is_volatile = !expr_can_batch((Node *) plan->filter),
 		.instrument = join_node_state(node)->instrument,
 		.nterms = plan->nterms,
-		.sieve = &node->children[!held].sieve,
+		.sieve = plan->is_small ? NULL : &node->children[!held].sieve,
 		.team = team_is_parallel(&node->team) ? &node->team : NULL,
 		.budget = &node->budget,
 		.memory_limit = node->budget.limit,

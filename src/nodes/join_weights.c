@@ -14,6 +14,7 @@
 
 #include "join/reduce_computed.h"
 #include "nodes/join_node.h"
+#include "scan/sources.h"
 
 /* Can a key have several rows in both inputs, all of which pair? */
 bool
@@ -75,7 +76,7 @@ renumber_columns(Node *node, void *first_column)
 static Bitmapset *
 sources_in_input(const JoinPlan *plan, JoinInput input, TargetEntry *entry)
 {
-	Bitmapset *columns = scan_columns_of(list_make1(entry));
+	Bitmapset *columns = add_columns_read(NULL, (Node *) entry);
 
 	if (IsA(entry->expr, Var) || !bms_is_empty(join_child_columns(plan, !input, columns)))
 		return NULL;
@@ -100,7 +101,7 @@ find_computed_columns(JoinNode *node, JoinInput input)
 		if (sources_in_input(plan, input, lfirst(cell)) == NULL)
 			hidden = bms_del_members(hidden,
 									 join_child_columns(plan, input,
-														scan_columns_of(list_make1(lfirst(cell)))));
+														add_columns_read(NULL, lfirst(cell))));
 	if (bms_is_empty(hidden))
 		return NULL;
 

@@ -59,6 +59,7 @@ carry_fields(JoinPlan *plan, Carrier *numbers, Carrier *lists, Carrier *expressi
 	carry_number(numbers, &plan->is_hinted);
 	carry_number(numbers, &plan->first_rows);
 	carry_number(numbers, &plan->keeps_order);
+	carry_number(numbers, &plan->is_small);
 	carry_number(numbers, &plan->held);
 	carry_number(numbers, &plan->skewed);
 	carry_number(numbers, &plan->held_kilobytes);

@@ -34,6 +34,9 @@ typedef enum JoinInput
 
 #define NUM_INPUTS 2
 
+/* On so few rows, a hot table, a key filter and full-sized batches cost more than they save. */
+#define SMALL_INPUT_ROWS 128
+
 /* A SearchTerm, whichever input is held. */
 typedef struct PlannedTerm
 {
@@ -53,6 +56,7 @@ typedef struct JoinPlan
 	bool is_hinted;
 	bool first_rows;  /* the plan above may want only some rows */
 	bool keeps_order; /* by never leaving the lookups */
+	bool is_small;	  /* neither input's table had more than SMALL_INPUT_ROWS */
 	JoinInput held;	  /* unless the rows turn out otherwise */
 	JoinInput skewed;
 	bool partial[NUM_INPUTS];

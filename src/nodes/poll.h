@@ -23,7 +23,7 @@ typedef struct Poll
 /* A process's part in it. */
 typedef struct Voter
 {
-	Poll *poll; /* NULL in a serial join, for which the functions do the obvious */
+	Poll *poll; /* NULL in a serial join */
 	bool is_counted;
 	uint64 nwaiting;
 } Voter;
@@ -31,8 +31,10 @@ typedef struct Voter
 extern void poll_init(Poll *poll);
 extern void poll_enter(Voter *voter);
 extern uint64 poll_report_waiting(Voter *voter, uint64 nwaiting);
-extern void poll_carry(const Voter *voter);
 extern void poll_leave(Voter *voter);
+
+/* These are only for a parallel join. */
+extern void poll_carry(const Voter *voter);
 extern int poll_choose(const Voter *voter, int proposal);
 extern void poll_await(const Voter *voter, long patience_ms, bool until_carried);
 

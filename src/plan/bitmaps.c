@@ -15,7 +15,7 @@
 #include "optimizer/cost.h"
 #include "utils/lsyscache.h"
 
-#include "plan/planning.h"
+#include "plan/joins.h"
 
 /* The btree scan that is the path's whole bitmap, or NULL. */
 static IndexPath *

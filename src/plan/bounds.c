@@ -11,7 +11,7 @@
 #include "optimizer/paths.h"
 #include "utils/float.h"
 
-#include "plan/planning.h"
+#include "plan/joins.h"
 
 static double
 most_rows_of_scan(PlannerInfo *root, const Path *path)

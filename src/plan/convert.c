@@ -13,7 +13,7 @@
 #include "optimizer/pathnode.h"
 #include "optimizer/paths.h"
 
-#include "plan/planning.h"
+#include "plan/joins.h"
 
 /* Stock has finished a join that can have no more pairs before our node has started. */
 #define TINY_JOIN_PAIRS 10000
@@ -253,7 +253,8 @@ gains_from_node(const Split *split, Goal goal)
 
 	if (split->planning->mode == MODE_FORCE)
 		return true;
-	if (relies_on_stock(split, goal) || (split->has_lookups && !lookups_can_follow_stock(split)))
+	if (split->planning->tries_sole_join || relies_on_stock(split, goal) ||
+		(split->has_lookups && !lookups_can_follow_stock(split)))
 		return false;
 
 	outer_rows = most_rows(split->root, stock->outerjoinpath);

@@ -17,7 +17,7 @@
 
 #include "compat.h"
 #include "join/shares.h"
-#include "plan/planning.h"
+#include "plan/joins.h"
 
 /* In units of cpu_operator_cost. */
 #define HELD_ROW_COST 1.2

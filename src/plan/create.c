@@ -17,7 +17,7 @@
 #include "optimizer/pathnode.h"
 #include "optimizer/restrictinfo.h"
 
-#include "plan/planning.h"
+#include "plan/joins.h"
 
 typedef struct ScanColumns
 {

@@ -157,25 +157,18 @@ equals_sign_of(Node *clause)
 	return NULL;
 }
 
-static bool
-reads_only(const Split *split, Node *value, JoinInput input)
-{
-	Relids relids = pull_varnos(split->root, value);
-
-	return !bms_is_empty(relids) && bms_is_subset(relids, split->inputs[input]->relids);
-}
-
 static List *
 add_refused_equality(List *equalities, const Split *split, OpExpr *sign, bool under_or)
 {
-	JoinInput left = reads_only(split, linitial(sign->args), INPUT_OUTER) ? INPUT_OUTER :
-																			INPUT_INNER;
+	JoinInput left = is_computed_from(split, linitial(sign->args), INPUT_OUTER) ? INPUT_OUTER :
+																				  INPUT_INNER;
 	Node *outer = list_nth(sign->args, left);
 	Node *inner = list_nth(sign->args, !left);
 	ProblemKind obstacle = PROBLEM_UNHASHABLE_KEY;
 	Equality *equality;
 
-	if (!reads_only(split, outer, INPUT_OUTER) || !reads_only(split, inner, INPUT_INNER))
+	if (!is_computed_from(split, outer, INPUT_OUTER) ||
+		!is_computed_from(split, inner, INPUT_INNER))
 		return equalities;
 	if (contain_volatile_functions((Node *) sign))
 		obstacle = PROBLEM_VOLATILE_KEY;

@@ -5,7 +5,7 @@
 #ifndef SKEWJOIN_FIT_H
 #define SKEWJOIN_FIT_H
 
-#include "plan/planning.h"
+#include "plan/joins.h"
 
 /* In the place of a key's number: the planner has replaced the column by a constant. */
 #define PINNED_COLUMN (-1)

@@ -297,8 +297,8 @@ rewrite_widening(Node *node, Rewriter *rewriter)
 								 COERCE_EXPLICIT_CALL);
 }
 
-static Expr *
-boolean_test(Expr *value, BoolTestType type)
+Expr *
+make_boolean_test(Expr *value, BoolTestType type)
 {
 	BooleanTest *test = makeNode(BooleanTest);
 
@@ -323,7 +323,7 @@ make_harmless(Expr *expression, Harmless *result)
 	if (IsA(guard, Const))
 		return castNode(Const, guard)->constisnull ||
 			   DatumGetBool(castNode(Const, guard)->constvalue);
-	result->value = value_if(result->value, boolean_test(guard, IS_NOT_FALSE));
-	result->unknown = boolean_test(copyObject(guard), IS_FALSE);
+	result->value = value_if(result->value, make_boolean_test(guard, IS_NOT_FALSE));
+	result->unknown = make_boolean_test(copyObject(guard), IS_FALSE);
 	return true;
 }

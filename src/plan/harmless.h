@@ -15,6 +15,7 @@ typedef struct Harmless
 } Harmless;
 
 extern bool make_harmless(Expr *expression, Harmless *result);
+extern Expr *make_boolean_test(Expr *value, BoolTestType type);
 extern Expr *make_null_test(Expr *value, NullTestType type);
 extern Expr *value_if(Expr *value, Expr *condition);
 

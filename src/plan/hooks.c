@@ -4,7 +4,8 @@
  *
  * A skewjoin or mapjoin hint mends the whole statement, which is planned as in
  * auto mode.  Whether the hint applies to any join is known only afterwards.  If
- * none did, the plan must be stock's, so the statement is planned again.
+ * none did, the plan must be stock's, so the statement is planned again; but see
+ * sole_join.c.
  */
 #include "postgres.h"
 
@@ -65,7 +66,8 @@ plan_in_mode(Planning *planning, Query *query, PlannerCall *call)
 	PlannedStmt *result;
 
 	/* With only no_skewjoin(t) nothing changes here, but a shard may need to hear of it. */
-	if (planning->mode == MODE_OFF || (planning->mode == MODE_HINT && planning->stock_tags == NULL))
+	if (planning->mode == MODE_OFF ||
+		(planning->mode == MODE_HINT && planning->stock_tags == NULL && planning->targets == NIL))
 		return plan_as_stock(query, call);
 
 	statement_prepare(planning, query, &own.options);
@@ -109,13 +111,17 @@ static PlannedStmt *
 plan_with_targets(Planning *planning, const Binding *binding, Query *query, PlannerCall *call)
 {
 	bool only_for_hints = planning->mode == MODE_HINT;
+	bool may_plan_again;
 	PlannedStmt *result;
 
-	if (only_for_hints)
+	planning->tries_sole_join = only_for_hints && has_sole_join(binding->outline) &&
+								!join_search_is_shared();
+	may_plan_again = only_for_hints && !planning->tries_sole_join;
+	if (may_plan_again)
 		planning->mode = MODE_AUTO;
-	result = plan_in_mode(planning, copyObject(query), call);
+	result = plan_in_mode(planning, planning->tries_sole_join ? query : copyObject(query), call);
 	binding_diagnose(binding);
-	if (only_for_hints && planning->changed && !any_is_satisfied(binding->hints))
+	if (may_plan_again && planning->changed && !any_is_satisfied(binding->hints))
 		return plan_as_stock(query, call);
 	return result;
 }

@@ -14,8 +14,8 @@
 #include "optimizer/pathnode.h"
 #include "optimizer/paths.h"
 
+#include "plan/joins.h"
 #include "plan/not_in.h"
-#include "plan/planning.h"
 
 static set_join_pathlist_hook_type previous_join_pathlist;
 static join_search_hook_type previous_join_search;
@@ -178,10 +178,29 @@ finish_search(Planning *planning, PlannerInfo *root, RelOptInfo *rel)
 	return rel;
 }
 
+/* NULL, with the statement left to stock, unless a hint applies to the join. */
+static RelOptInfo *
+try_sole_join(Planning *planning, PlannerInfo *root, List *rels)
+{
+	RelOptInfo *rel;
+
+	planning->mode = MODE_AUTO;
+	rel = finish_search(planning, root, search_without_merge_joins(root, rels));
+	if (planning->changed)
+		return rel;
+	planning->mode = MODE_HINT;
+	forget_search(root);
+	return NULL;
+}
+
 static RelOptInfo *
 search_joins(PlannerInfo *root, int nlevels, List *rels)
 {
 	RelOptInfo *rel;
+
+	if (current_planning && current_planning->tries_sole_join &&
+		(rel = try_sole_join(current_planning, root, rels)) != NULL)
+		return rel;
 
 	if (previous_join_search)
 		rel = previous_join_search(root, nlevels, rels);
@@ -209,6 +228,13 @@ join_hooks_reclaim(void)
 		return;
 	later_join_search = join_search_hook;
 	join_search_hook = search_joins_first;
+}
+
+/* Does another library take part in it? */
+bool
+join_search_is_shared(void)
+{
+	return previous_join_search || join_search_hook != search_joins;
 }
 
 void

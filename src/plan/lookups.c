@@ -19,13 +19,15 @@
 #include "optimizer/tlist.h"
 #include "parser/parsetree.h"
 
-#include "plan/planning.h"
+#include "plan/joins.h"
 
 /* A whole read that costs less is not worth trying to avoid, unless stock does. */
 #define LEAST_WHOLE_COST 100.0
 
 /* With so many rows for each key, a scan comes to the first of them soon. */
 #define MANY_MATCHES 100
+
+#define FIRST_CACHE_ENTRIES 128
 
 /* The inner relation is planned twice over, which only a local table is sure to allow. */
 static bool
@@ -230,6 +232,23 @@ make_nested_loop(const Split *split, Path *feed, Path *inner)
 											 NULL);
 }
 
+/*
+ * A Memoize clears room for all its expected entries before the first lookup, and grows
+ * at need.  The node stops looking up if they are many, or the plan above stops early.
+ */
+static Path *
+with_small_cache(Path *inner)
+{
+	MemoizePath *cache;
+
+	if (!IsA(inner, MemoizePath))
+		return inner;
+	cache = makeNode(MemoizePath);
+	*cache = *(MemoizePath *) inner;
+	cache->est_entries = Min(cache->est_entries, FIRST_CACHE_ENTRIES);
+	return &cache->path;
+}
+
 /* NULL if the node is to start with a whole read. */
 JoinPath *
 lookups_path(const Split *split, Goal goal, bool keeps_order)
@@ -250,7 +269,7 @@ lookups_path(const Split *split, Goal goal, bool keeps_order)
 						   make_nested_loop(split, feed, inner);
 	join->outerjoinpath = feed;
 	if (IsA(join, NestPath))
-		join->innerjoinpath = without_bitmap(join->innerjoinpath);
+		join->innerjoinpath = with_small_cache(without_bitmap(join->innerjoinpath));
 	join->path.parallel_aware = false;
 
 	foreach(cell, join->joinrestrictinfo)

@@ -32,6 +32,7 @@
 #include "utils/syscache.h"
 
 #include "compat.h"
+#include "plan/harmless.h"
 #include "plan/not_in.h"
 
 typedef struct Rewriter
@@ -113,9 +114,9 @@ can_become_join(const Rewriter *rewriter, SubLink *sublink, Relids available)
 static Var *
 as_column(Node *expression)
 {
-	while (IsA(expression, RelabelType))
-		expression = (Node *) ((RelabelType *) expression)->arg;
-	return IsA(expression, Var) ? (Var *) expression : NULL;
+	Expr *value = without_relabeling((Expr *) expression);
+
+	return IsA(value, Var) ? (Var *) value : NULL;
 }
 
 /* Is it a NOT NULL column of a plain table, which nothing in the query can set to NULL? */
@@ -224,16 +225,13 @@ make_not_exists(const Rewriter *rewriter, SubLink *sublink, Oid equality)
 					 !is_never_null(subquery, (Node *) output->expr);
 	Query *exists = makeNode(Query);
 	RangeTblRef *from = makeNode(RangeTblRef);
-	BooleanTest *not_false = makeNode(BooleanTest);
+	Expr *not_false = make_boolean_test((Expr *) test, IS_NOT_FALSE);
 
 	IncrementVarSublevelsUp((Node *) test, 1, 0);
 	lsecond(test->args) = replace_output_param(lsecond(test->args),
 											   makeVarFromTargetEntry(1, output));
 	test->opno = equality;
 	test->opfuncid = get_opcode(equality);
-	not_false->arg = (Expr *) test;
-	not_false->booltesttype = IS_NOT_FALSE;
-	not_false->location = -1;
 
 	from->rtindex = 1;
 	exists->commandType = CMD_SELECT;

@@ -10,7 +10,7 @@
 
 #include "common/hashfn.h"
 
-#include "plan/planning.h"
+#include "plan/joins.h"
 
 #define SH_PREFIX pairs
 #define SH_ELEMENT_TYPE PairClauses

@@ -125,6 +125,13 @@ is_unique(const Split *split, JoinInput input)
 		   keys_cover_primary_key(split, input);
 }
 
+static bool
+is_small(const Split *split, JoinInput input)
+{
+	return IS_SIMPLE_REL(split->inputs[input]) &&
+		   most_rows(split->root, split->paths[input]) <= SMALL_INPUT_ROWS;
+}
+
 /* All of a path but the choice of held input, and the cost. */
 static JoinPathData *
 make_path(const Split *split, const Claim *claim, const JoinParts *parts)
@@ -150,6 +157,7 @@ make_path(const Split *split, const Claim *claim, const JoinParts *parts)
 		.is_hinted = claim->hints != NIL,
 		.first_rows = parts->goal.first_rows,
 		.keeps_order = parts->keeps_order,
+		.is_small = is_small(split, INPUT_OUTER) && is_small(split, INPUT_INNER),
 		.given_keys = claim->given_keys,
 		.given_values = claim->given_values,
 	};

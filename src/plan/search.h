@@ -5,7 +5,7 @@
 #ifndef SKEWJOIN_PLAN_SEARCH_H
 #define SKEWJOIN_PLAN_SEARCH_H
 
-#include "plan/planning.h"
+#include "plan/joins.h"
 
 extern List *search_choose_terms(const Split *split);
 extern PathTarget *search_add_columns(List *terms, JoinInput input, PathTarget *target);

@@ -12,7 +12,7 @@
 #include "utils/selfuncs.h"
 
 #include "compat.h"
-#include "plan/planning.h"
+#include "plan/joins.h"
 
 /* At an outer join, a pushed-down clause instead filters the result, null-extended rows too. */
 bool
@@ -20,14 +20,6 @@ clause_decides_match(JoinType type, const RestrictInfo *clause, const RelOptInfo
 {
 	return !clause->pseudoconstant &&
 		   (!IS_OUTER_JOIN(type) || !RINFO_IS_PUSHED_DOWN(clause, joinrel->relids));
-}
-
-Expr *
-without_relabeling(Expr *expression)
-{
-	while (IsA(expression, RelabelType))
-		expression = ((RelabelType *) expression)->arg;
-	return expression;
 }
 
 static bool

@@ -11,7 +11,7 @@
 #include "utils/lsyscache.h"
 #include "utils/resowner.h"
 
-#include "plan/planning.h"
+#include "plan/joins.h"
 
 /* A hint meets the same keys at many splits, and may have thousands of values. */
 typedef struct Conversion

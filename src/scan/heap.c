@@ -8,8 +8,8 @@
  * applies the target list to it.
  *
  * The qual's clauses keep their order, on which guards, policies and security
- * barriers rely, except among neighbours that are leakproof.  Key filters are leakproof, and go ahead of the first clause
- * that is likely to cost more than they do.
+ * barriers rely, except among neighbours that are leakproof.  Key filters are
+ * leakproof, and go ahead of the first clause that is likely to cost more than they do.
  */
 #include "postgres.h"
 
