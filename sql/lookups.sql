@@ -112,6 +112,12 @@ SET skewjoin.mode = auto;
 SELECT same_ways('SELECT count(*) FROM invoices i JOIN lines l ON l.invoice + 0 = i.id + 0 WHERE paid + 0 = 0 AND paid * 2 = 0 AND n * 0 = 0 AND n * 0 + 1 = 1 AND i.id < 99');
 SELECT shape('SELECT name FROM invoices i JOIN tenants t ON t.id = i.tenant WHERE i.id = 5');
 
+-- Nor do the few rows of a unique key's range, or of a LIMIT; and stock aggregates them.
+SELECT condition, (SELECT string_agg(node ->> 'Custom Plan Provider', ', ') FROM nodes_of(plan_of(format(
+  'SELECT max(name) FROM (SELECT * FROM invoices WHERE %s) i JOIN tenants t ON t.id = i.tenant', condition)), 'Join|Agg') node)
+FROM unnest('{id BETWEEN 5 AND 9, 9 >= id AND 4 < id, id < 9, tenant BETWEEN 5 AND 6, paid = 0 LIMIT 5,
+              paid = 0 ORDER BY paid FETCH FIRST 5 ROWS WITH TIES}'::text[]) condition;
+
 -- Nor is a nested loop with no index replaced by a whole read and a sort, if a LIMIT relies on its order.
 CREATE TABLE grades AS SELECT generate_series(0, 4) AS grade;
 ANALYZE grades;

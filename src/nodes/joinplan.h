@@ -56,7 +56,7 @@ typedef struct JoinPlan
 	bool is_hinted;
 	bool first_rows;  /* the plan above may want only some rows */
 	bool keeps_order; /* by never leaving the lookups */
-	bool is_small;	  /* neither input's table had more than SMALL_INPUT_ROWS */
+	bool is_small;	  /* neither input could have more than SMALL_INPUT_ROWS, when planned */
 	JoinInput held;	  /* unless the rows turn out otherwise */
 	JoinInput skewed;
 	bool partial[NUM_INPUTS];

@@ -196,18 +196,14 @@ replace_paths(const Grouping *grouping)
 		add_path(output, make_parallel_aggregate_path(grouping, linitial(input->partial_pathlist)));
 }
 
-/* Are the rows expected to be few, and the tables too small for many?  A subquery may be rerun. */
+/* Are the rows expected to be few, and sure not to be many?  A subquery may be rerun. */
 static bool
 has_tiny_input(const Grouping *grouping)
 {
-	PlannerInfo *root = grouping->root;
-	double most = 1;
+	const Path *input = grouping->input->cheapest_total_path;
 
-	if (root->query_level > 1 || grouping->input->cheapest_total_path->rows > FEW_ROWS)
-		return false;
-	for (int relid = -1; (relid = bms_next_member(root->all_baserels, relid)) >= 0;)
-		most *= most_rows(root, linitial(find_base_rel(root, relid)->pathlist));
-	return most <= HARMLESS_ROWS;
+	return grouping->root->query_level == 1 && input->rows <= FEW_ROWS &&
+		   most_rows(grouping->root, input) <= HARMLESS_ROWS;
 }
 
 static bool

@@ -3,15 +3,67 @@
  *	  How many rows a path can return, however wrong its estimate is.
  *
  * Skew spoils selectivities.  It does not spoil the sizes of tables, which the
- * planner takes from their files, or what a unique index guarantees.
+ * planner takes from their files, or what a unique index or a LIMIT guarantees.
  */
 #include "postgres.h"
 
+#include "access/stratnum.h"
+#include "catalog/pg_opfamily.h"
+#include "catalog/pg_type.h"
 #include "miscadmin.h"
 #include "optimizer/paths.h"
 #include "utils/float.h"
+#include "utils/lsyscache.h"
 
 #include "plan/joins.h"
+
+/* The value of an integer constant, or "otherwise". */
+static double
+constant_or(const Node *node, double otherwise)
+{
+	const Const *constant = (const Const *) node;
+
+	if (node == NULL || !IsA(node, Const) || constant->constisnull)
+		return otherwise;
+	if (constant->consttype == INT4OID)
+		return DatumGetInt32(constant->constvalue);
+	return constant->consttype == INT8OID ? (double) DatumGetInt64(constant->constvalue) :
+											otherwise;
+}
+
+/* A unique key has no more rows between two integers than there are integers. */
+static double
+most_rows_in_range(const IndexPath *scan)
+{
+	const IndexOptInfo *index = scan->indexinfo;
+	double least = -get_float8_infinity();
+	double most = get_float8_infinity();
+	ListCell *cell;
+
+	if (!index->unique || index->nkeycolumns > 1 || index->opfamily[0] != INTEGER_BTREE_FAM_OID)
+		return get_float8_infinity();
+	foreach(cell, scan->indexclauses)
+	{
+		const List *quals = lfirst_node(IndexClause, cell)->indexquals;
+		const OpExpr *test = (OpExpr *) linitial_node(RestrictInfo, quals)->clause;
+
+		if (!IsA(test, OpExpr))
+			continue;
+		if (get_op_opfamily_strategy(test->opno, index->opfamily[0]) < BTEqualStrategyNumber)
+			most = Min(most, constant_or(lsecond(test->args), most));
+		else
+			least = Max(least, constant_or(lsecond(test->args), least));
+	}
+	return Max(most - least + 1, 1);
+}
+
+static double
+most_rows_of_subquery(const Query *subquery)
+{
+	if (subquery->limitOption == LIMIT_OPTION_WITH_TIES)
+		return get_float8_infinity();
+	return Max(constant_or(subquery->limitCount, get_float8_infinity()), 1);
+}
 
 static double
 most_rows_of_scan(PlannerInfo *root, const Path *path)
@@ -22,10 +74,14 @@ most_rows_of_scan(PlannerInfo *root, const Path *path)
 		return 1;
 	if (rel->rtekind == RTE_VALUES)
 		return rel->tuples;
+	if (rel->rtekind == RTE_SUBQUERY && rel->subroot)
+		return most_rows_of_subquery(rel->subroot->parse);
 	if (rel->rtekind != RTE_RELATION || rel->fdwroutine)
 		return get_float8_infinity();
 	if (path->rows <= 1 && relation_has_unique_index_for(root, rel, NIL, NIL, NIL))
 		return 1;
+	if (IsA(path, IndexPath))
+		return Min(Max(rel->tuples, 1), most_rows_in_range((const IndexPath *) path));
 	return Max(rel->tuples, 1);
 }
 

@@ -19,7 +19,7 @@
 #define TINY_JOIN_PAIRS 10000
 
 /* So many lookups of one row each need no guard. */
-#define FEW_LOOKUPS 200
+#define FEW_LOOKUPS 500
 
 /* An estimate that can be wrong by no larger factor is trusted. */
 #define MOST_UNDERESTIMATE 100
