@@ -13,9 +13,6 @@
  */
 #include "postgres.h"
 
-#include <sys/mman.h>
-#include <unistd.h>
-
 #include "access/nbtree.h"
 #include "access/relscan.h"
 #include "common/hashfn.h"
@@ -37,6 +34,9 @@
 /* The pool is mapped into a process in stretches of so many buffers. */
 #define STRETCH_BUFFERS 64
 
+/* Linux maps 64 kB around a fault.  MADV_POPULATE_READ is slower: it also visits each page. */
+#define BUFFERS_PER_FAULT (64 * 1024 / BLCKSZ)
+
 /* Where the pages that indexes led to have lain, by a hash of their table and block. */
 static Buffer last_seen[128 * 1024];
 
@@ -47,7 +47,6 @@ static Buffer last_seen[128 * 1024];
 static void
 map_stretch_of(Buffer buffer)
 {
-#ifdef MADV_POPULATE_READ
 	static bool *is_mapped;
 	int stretch = (buffer - 1) / STRETCH_BUFFERS;
 	int first = stretch * STRETCH_BUFFERS;
@@ -57,9 +56,8 @@ map_stretch_of(Buffer buffer)
 	if (is_mapped[stretch])
 		return;
 	is_mapped[stretch] = true;
-	(void) madvise((void *) TYPEALIGN_DOWN(getpagesize(), BufferGetBlock(first + 1)),
-				   (Size) Min(STRETCH_BUFFERS, NBuffers - first) * BLCKSZ, MADV_POPULATE_READ);
-#endif
+	for (int b = first; b < Min(first + STRETCH_BUFFERS, NBuffers); b += BUFFERS_PER_FAULT)
+		(void) *(volatile char *) BufferGetBlock(b + 1);
 }
 
 static Buffer
