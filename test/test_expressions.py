@@ -322,7 +322,7 @@ def test_parameters_change_between_scans(db: Connection) -> None:
 
 
 def test_nondeterministic_collation(db: Connection) -> None:
-    if not value(db, "SELECT count(*) FROM pg_collation WHERE collprovider = 'i'"):
+    if not value(db, "SELECT count(*) FROM pg_collation WHERE collname = 'und-x-icu'"):
         pytest.skip("this server has no ICU")
     db.execute("CREATE COLLATION pg_temp.caseless (provider = icu, locale = 'und-u-ks-level2', deterministic = off)")
     for expression in split(each("{0}_a COLLATE pg_temp.caseless {1}", "t|c", "= 'A'|IN ('A', 'AB')")):
