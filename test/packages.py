@@ -1,6 +1,7 @@
 """Install the PGXN archive, the Debian package and a git clone outside the checkout, and run a hinted join."""
 
 import json
+import shutil
 import subprocess
 import zipfile
 from collections.abc import Callable
@@ -29,7 +30,9 @@ def from_clone(installed: Installation, scratch: Path) -> None:
 
 def from_debian_package(installed: Installation, scratch: Path) -> None:
     (package,) = ROOT.glob(f"build/postgresql-{installed.version}-skewjoin_{VERSION}*.deb")
-    subprocess.run(["dpkg", "--extract", package, installed.root], check=True)
+    # dpkg hands the directory that it extracts into to root, and the server must write to the installation's.
+    subprocess.run(["dpkg", "--extract", package, scratch], check=True)
+    shutil.copytree(scratch / "usr", installed.root / "usr", dirs_exist_ok=True)
 
 
 def check(install: Callable[[Installation, Path], None]) -> None:
